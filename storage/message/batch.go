@@ -1,0 +1,88 @@
+package message
+
+import (
+	"bytes"
+	"encoding/binary"
+)
+
+// MaxBatchSize is the most that a batch of several messages takes. It bounds
+// what one surviving message can pin, in memory and on disk.
+const MaxBatchSize = 64 << 10
+
+// Batch is one or more messages, all persistent or all transient, in one
+// immutable buffer that any number of queues may share:
+//
+//	records, the offset at which each ends, their count
+//
+// Offsets and count are 32 bits, little-endian. The methods trust the bytes, so
+// whoever stores or sends a batch guards it with a checksum.
+type Batch []byte
+
+// Len returns the number of messages.
+func (b Batch) Len() int { return int(binary.LittleEndian.Uint32(b[len(b)-4:])) }
+
+// Persistent reports whether the messages are persistent.
+func (b Batch) Persistent() bool { return b[0]&flagPersistent != 0 }
+
+// View points m at the i-th message.
+func (b Batch) View(i int, m *Message) {
+	ends := b[len(b)-4*(b.Len()+1):]
+	start, end := uint32(0), binary.LittleEndian.Uint32(ends[4*i:])
+	if i > 0 {
+		start = binary.LittleEndian.Uint32(ends[4*i-4:])
+	}
+	m.viewRecord(b[start:end:end])
+}
+
+// Stage collects copies of messages, from which batches are then cut. The zero
+// Stage is empty.
+type Stage struct {
+	records []byte
+	ends    []int
+
+	pieces  [][]byte
+	trailer []byte
+}
+
+// Add copies the message in, and returns its position.
+func (s *Stage) Add(m *Message) int32 {
+	s.records = m.appendRecord(s.records)
+	s.ends = append(s.ends, len(s.records))
+	return int32(len(s.ends) - 1)
+}
+
+// Size returns the bytes that the messages take.
+func (s *Stage) Size() int { return len(s.records) }
+
+// Reset empties the stage and keeps its memory. Batches cut from it stay valid.
+func (s *Stage) Reset() { s.records, s.ends = s.records[:0], s.ends[:0] }
+
+// Cut makes a batch of as many of the leading positions as one can hold, which
+// is at least one. The batch's Len tells how many.
+func (s *Stage) Cut(positions []int32) Batch {
+	pieces, trailer := s.pieces[:0], s.trailer[:0]
+	persistence := s.records[s.start(positions[0])] & flagPersistent
+	size, runStart, runEnd := 0, 0, 0
+	for i, position := range positions {
+		start, end := s.start(position), s.ends[position]
+		full := size+end-start+len(trailer)+8 > MaxBatchSize
+		if i > 0 && (full || s.records[start]&flagPersistent != persistence) {
+			break
+		}
+		if start != runEnd {
+			pieces, runStart = append(pieces, s.records[runStart:runEnd]), start
+		}
+		size, runEnd = size+end-start, end
+		trailer = binary.LittleEndian.AppendUint32(trailer, uint32(size))
+	}
+	trailer = binary.LittleEndian.AppendUint32(trailer, uint32(len(trailer)/4))
+	s.pieces, s.trailer = append(pieces, s.records[runStart:runEnd], trailer), trailer
+	return bytes.Join(s.pieces, nil) // Join, unlike make, does not clear the memory first
+}
+
+func (s *Stage) start(position int32) int {
+	if position == 0 {
+		return 0
+	}
+	return s.ends[position-1]
+}

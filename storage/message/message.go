@@ -1,0 +1,97 @@
+// Package message defines a message and the batch in which messages travel and
+// are stored. The package is not offered to other programs.
+package message
+
+import (
+	"encoding/binary"
+
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/protocol/wire091"
+)
+
+// Message is a view of a message: its slices belong to whatever it came from.
+type Message struct {
+	Exchange, RoutingKey []byte // at most 255 bytes each
+
+	// Annotations is what the broker knows of the message and shows no client.
+	Annotations field.Table
+
+	// Properties is the publisher's AMQP 0-9-1 property flags and list, validated.
+	Properties []byte
+	Body       []byte
+
+	// What queues act on, read from the properties once.
+	Persistent bool
+	Priority   uint8
+	HasTTL     bool
+	TTL        int64 // milliseconds
+}
+
+// Headers returns the headers property, which is nil if absent.
+func (m *Message) Headers() field.Table { return wire091.Lookup(m.Properties, wire091.Headers) }
+
+// SetHeaders gives the message new properties, with these headers.
+func (m *Message) SetHeaders(headers field.Table) {
+	m.Properties = wire091.Replace(m.Properties, wire091.Headers, headers)
+}
+
+// EnvelopeSize is the size of all but the body.
+func (m *Message) EnvelopeSize() int {
+	return len(m.Exchange) + len(m.RoutingKey) + len(m.Annotations) + len(m.Properties)
+}
+
+// A record is a message as a batch holds it:
+//
+//	flags, priority, exchange length, routing key length   one byte each
+//	properties length                                      uvarint
+//	annotations length, TTL                                uvarints, if flagged
+//	exchange, routing key, annotations, properties, body
+const (
+	flagPersistent = 1 << iota
+	flagAnnotations
+	flagTTL
+)
+
+func (m *Message) appendRecord(b []byte) []byte {
+	start := len(b)
+	b = append(b, 0, m.Priority, byte(len(m.Exchange)), byte(len(m.RoutingKey)))
+	b = binary.AppendUvarint(b, uint64(len(m.Properties)))
+	if m.Persistent {
+		b[start] |= flagPersistent
+	}
+	if len(m.Annotations) > 0 {
+		b[start] |= flagAnnotations
+		b = binary.AppendUvarint(b, uint64(len(m.Annotations)))
+	}
+	if m.HasTTL {
+		b[start] |= flagTTL
+		b = binary.AppendUvarint(b, uint64(m.TTL))
+	}
+	b = append(append(append(b, m.Exchange...), m.RoutingKey...), m.Annotations...)
+	return append(append(b, m.Properties...), m.Body...)
+}
+
+func (m *Message) viewRecord(record []byte) {
+	flags, exchange, key := record[0], uint64(record[2]), uint64(record[3])
+	m.Persistent, m.Priority, m.HasTTL = flags&flagPersistent != 0, record[1], flags&flagTTL != 0
+	properties, rest := cutUvarint(record[4:])
+	var annotations, ttl uint64
+	if flags&flagAnnotations != 0 {
+		annotations, rest = cutUvarint(rest)
+	}
+	if m.HasTTL {
+		ttl, rest = cutUvarint(rest)
+	}
+	m.TTL = int64(ttl)
+	m.Exchange, rest = cut(rest, exchange)
+	m.RoutingKey, rest = cut(rest, key)
+	m.Annotations, rest = cut(rest, annotations)
+	m.Properties, m.Body = cut(rest, properties)
+}
+
+func cut(b []byte, n uint64) (taken, rest []byte) { return b[:n:n], b[n:] }
+
+func cutUvarint(b []byte) (uint64, []byte) {
+	value, size := binary.Uvarint(b)
+	return value, b[size:]
+}

@@ -1,0 +1,35 @@
+package queue
+
+import "github.com/warrenmq/warren/storage/message"
+
+// Host is what a queue asks of the broker around it.
+type Host interface {
+	// DeadLetter routes the letters on, in order, and calls done once their
+	// targets have answered; until then the queue keeps them. It reports false if
+	// the queue must offer them again. The queue holds no lock during the call,
+	// and done does not block.
+	DeadLetter(letters []DeadLetter, done func(settled bool))
+
+	// Abandoned asks for the queue's deletion: it has expired, or is auto-delete
+	// and has lost its last consumer. It is a callback in the sense of [Queue].
+	Abandoned()
+}
+
+// DeadLetter is a message that has died in a queue.
+type DeadLetter struct {
+	message.Message
+	Reason Reason
+}
+
+// Reason is why a message died. Its values are stored.
+type Reason uint8
+
+// The reasons. The zero Reason is none.
+const (
+	Rejected Reason = iota + 1
+	Expired
+	OverLimit
+)
+
+// String returns the reason as the x-death header gives it.
+func (r Reason) String() string { return [...]string{"", "rejected", "expired", "maxlen"}[r] }
