@@ -4,11 +4,11 @@ import "github.com/warrenmq/warren/storage/message"
 
 // Host is what a queue asks of the broker around it.
 type Host interface {
-	// DeadLetter routes the letters on, in order, and calls done once their
-	// targets have answered; until then the queue keeps them. It reports false if
-	// the queue must offer them again. The queue holds no lock during the call,
-	// and done does not block.
-	DeadLetter(letters []DeadLetter, done func(settled bool))
+	// DeadLetter routes the letters on, in order, and returns once their targets
+	// have answered; until then the queue keeps them. It returns false if the
+	// broker is stopping, and the queue must keep them for the next start. The
+	// queue holds no lock during the call.
+	DeadLetter(letters []DeadLetter) bool
 
 	// Abandoned asks for the queue's deletion: it has expired, or is auto-delete
 	// and has lost its last consumer. It is a callback in the sense of [Queue].

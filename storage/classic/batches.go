@@ -1,0 +1,117 @@
+package classic
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/message"
+	"github.com/warrenmq/warren/storage/queue"
+	"github.com/warrenmq/warren/storage/statemachine"
+)
+
+// batchInfo describes a batch that still has live messages. Its messages have
+// consecutive ids.
+type batchInfo struct {
+	index       uint64 // in its log; zero if it was not written
+	count, live uint16
+	durable     bool
+}
+
+func (b *batchInfo) log() logKind {
+	if b.durable {
+		return messageLog
+	}
+	return spillLog
+}
+
+type residentBatch struct {
+	batch    message.Batch
+	enqueued statemachine.Time
+}
+
+func (q *Queue) admit(first uint64, r residentBatch) {
+	if q.resident == nil {
+		q.resident = make(map[uint64]residentBatch)
+	}
+	q.resident[first] = r
+	q.store.charge(q, len(r.batch))
+}
+
+func (q *Queue) dismiss(first uint64) {
+	q.store.residentBytes.Add(-int64(len(q.resident[first].batch)))
+	delete(q.resident, first)
+}
+
+// recordExit journals an exit, and lets go of each batch whose last message it takes.
+func (q *Queue) recordExit(exit statemachine.Exit) {
+	for id := exit.First; id <= exit.Last; {
+		first, info := q.batches.Floor(id)
+		part := queue.Span{First: id, Last: min(exit.Last, first+uint64(info.count)-1)}
+		id = part.Last + 1
+		if exit.Reason == 0 {
+			info.live -= uint16(part.Len())
+		}
+		if neverWritten := info.live == 0 && info.index == 0; info.durable && !neverWritten {
+			q.journal.exits = statemachine.AppendExit(q.journal.exits, statemachine.Exit{Span: part, Reason: exit.Reason})
+		}
+		if info.live == 0 {
+			q.release(first)
+		}
+	}
+}
+
+func (q *Queue) release(first uint64) {
+	q.dismiss(first)
+	if info, _ := q.batches.Remove(first); info.index != 0 {
+		q.journal.release(info.log(), info.index)
+	}
+}
+
+// cursor finds messages by id, and is quick while they stay in one batch.
+type cursor struct {
+	queue        *Queue
+	batch        message.Batch
+	first, count uint64
+	bytesSeen    int
+}
+
+// view points m at a live message. If that cannot be read, it fails the store
+// and returns false.
+func (c *cursor) view(id uint64, m *message.Message) bool {
+	if id-c.first >= c.count {
+		first, info := c.queue.batches.Floor(id)
+		batch, err := c.queue.load(first, info)
+		if err != nil {
+			c.queue.store.fail(fmt.Errorf("reading %d messages of %s: %w", info.count, c.queue.name, err))
+			return false
+		}
+		c.batch, c.first, c.count = batch, first, uint64(info.count)
+		c.bytesSeen += len(batch)
+	}
+	c.batch.View(int(id-c.first), m)
+	return true
+}
+
+func (q *Queue) load(first uint64, info *batchInfo) (message.Batch, error) {
+	if r, ok := q.resident[first]; ok {
+		return r.batch, nil
+	}
+	var loaded residentBatch
+	err := q.store.engine.Read(logID(q.id, info.log()), storage.Range{First: info.index, Last: info.index},
+		func(_ uint64, data []byte) error {
+			storedFirst, stored, err := decodeBatch(data)
+			if err == nil && storedFirst == first {
+				loaded = residentBatch{bytes.Clone(stored.batch), stored.enqueued}
+			}
+			return err
+		})
+	if err != nil {
+		return nil, err
+	}
+	if loaded.batch == nil {
+		return nil, errMissing
+	}
+	q.admit(first, loaded)
+	return loaded.batch, nil
+}

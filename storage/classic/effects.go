@@ -1,0 +1,131 @@
+package classic
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/warrenmq/warren/storage/queue"
+	"github.com/warrenmq/warren/storage/statemachine"
+)
+
+const (
+	// handOverSize is the most deliveries that a receiver gets in one call.
+	handOverSize = 128
+	// maxPooledEffects keeps the memory of a huge purge out of the pool.
+	maxPooledEffects = 1 << 16
+)
+
+// work is the scratch memory of one command. It is pooled, so that an idle queue holds none.
+type work struct {
+	statemachine.Step
+	handOver [handOverSize]queue.Delivery
+}
+
+var workPool = sync.Pool{New: func() any { return new(work) }}
+
+// begin locks the queue for a command.
+func (q *Queue) begin() *work {
+	w := workPool.Get().(*work)
+	q.mutex.Lock()
+	w.Now = statemachine.Time(time.Now().UnixMilli())
+	return w
+}
+
+// end carries out what the command has left undone, and unlocks the queue.
+func (q *Queue) end(w *work) {
+	if !q.closed.Load() {
+		q.apply(w)
+		q.sendDeadLetters()
+		q.schedule(w.Now)
+	}
+	q.mutex.Unlock()
+	if w.Reset(); cap(w.Exits)+cap(w.Deliveries) < maxPooledEffects {
+		workPool.Put(w)
+	}
+}
+
+// command runs a command whose caller needs no answer.
+func (q *Queue) command(run func(*statemachine.Machine, *statemachine.Step)) {
+	w := q.begin()
+	defer q.end(w)
+	if q.erased == nil && !q.closed.Load() {
+		run(&q.machine, &w.Step)
+	}
+}
+
+// apply carries out the effects gathered so far.
+func (q *Queue) apply(w *work) {
+	q.deliver(w)
+	for _, drained := range w.Drained {
+		q.receiver(drained.Consumer).Drained(drained.Unused)
+	}
+	for _, id := range w.Starved {
+		q.receiver(id).Starved()
+	}
+	for _, id := range w.Ended {
+		q.subscriptions.Remove(uint64(id))
+	}
+	for _, exit := range w.Exits {
+		q.recordExit(exit)
+	}
+	if w.Abandoned {
+		q.host.Abandoned()
+	}
+	now := w.Now
+	w.Reset()
+	w.Now = now
+}
+
+// deliver gives each consumer its share of the deliveries, with the messages' bytes.
+func (q *Queue) deliver(w *work) {
+	byConsumer := func(a, b statemachine.Delivery) int {
+		return cmp.Or(cmp.Compare(a.Consumer, b.Consumer), cmp.Compare(a.Number, b.Number))
+	}
+	if q.subscriptions.Len() > 1 {
+		slices.SortFunc(w.Deliveries, byConsumer)
+	}
+	bodies := cursor{queue: q}
+	count := 0
+	for i := range w.Deliveries {
+		made, out := &w.Deliveries[i], &w.handOver[count]
+		if !bodies.view(made.ID, &out.Message) {
+			return
+		}
+		out.Number, out.Cost, out.Redelivered = made.Number, made.Cost, made.Redelivered
+		if count++; count == handOverSize || i+1 == len(w.Deliveries) || w.Deliveries[i+1].Consumer != made.Consumer {
+			q.receiver(made.Consumer).Deliver(w.handOver[:count])
+			clear(w.handOver[:count])
+			count = 0
+		}
+	}
+}
+
+// schedule sets the queue's one timer for its next deadline.
+func (q *Queue) schedule(now statemachine.Time) {
+	if q.journal.pending() && q.journal.due == statemachine.Never {
+		q.journal.due = now + flushDelayMillis
+	}
+	due := min(q.machine.Deadline(), q.journal.due)
+	if due >= q.timerDue {
+		return
+	}
+	q.timerDue = due
+	wait := time.Until(time.UnixMilli(int64(due)))
+	if q.timer == nil {
+		q.timer = time.AfterFunc(wait, q.tick)
+	} else {
+		q.timer.Reset(wait)
+	}
+}
+
+func (q *Queue) tick() {
+	q.command(func(m *statemachine.Machine, step *statemachine.Step) {
+		q.timerDue = statemachine.Never
+		if step.Now >= q.journal.due {
+			q.flush(nil)
+		}
+		m.Tick(step)
+	})
+}

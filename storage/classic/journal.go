@@ -1,0 +1,113 @@
+package classic
+
+import (
+	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/statemachine"
+)
+
+const (
+	// flushDelayMillis is how long exits wait for a publish to share a write with.
+	// A crash within it repeats the messages, flagged as redelivered.
+	flushDelayMillis = 20
+
+	// A checkpoint costs by the message, and the tail after it costs a restart by
+	// the byte. So one is due when the tail outgrows the queue by these measures,
+	// in which reading any entry counts as entryCost bytes.
+	minTailBytes        = 1 << 20
+	tailBytesPerMessage = 48
+	entryCost           = 512
+)
+
+// The message log's state value says how the queue was left.
+var (
+	stateOpen   = []byte{0}
+	stateClosed = []byte{1}
+)
+
+// journal is what a queue has yet to write, and where its logs stand.
+type journal struct {
+	exits    []statemachine.Exit
+	releases [spillLog + 1][]storage.Range
+	due      statemachine.Time
+
+	lastIndex [spillLog + 1]uint64
+	// exitsCovered is the last entry of the exit log that a checkpoint has replaced.
+	exitsCovered uint64
+	tailBytes    int
+}
+
+func (j *journal) used() bool { return j.lastIndex != [len(j.lastIndex)]uint64{} }
+
+func (j *journal) pending() bool {
+	return len(j.exits)+len(j.releases[messageLog])+len(j.releases[spillLog]) > 0
+}
+
+func (j *journal) release(kind logKind, index uint64) {
+	ranges := j.releases[kind]
+	if last := len(ranges) - 1; last >= 0 && ranges[last].Last+1 == index {
+		ranges[last].Last = index
+	} else {
+		j.releases[kind] = append(ranges, storage.Range{First: index, Last: index})
+	}
+}
+
+func (j *journal) entry(kind logKind, head, body []byte) storage.Entry {
+	j.lastIndex[kind]++
+	if kind != spillLog {
+		j.tailBytes += len(body) + entryCost
+	}
+	return storage.Entry{Index: j.lastIndex[kind], Head: head, Body: body}
+}
+
+// writeBatches writes resident batches to a log, along with whatever is pending.
+func (q *Queue) writeBatches(kind logKind, done func(error), firsts ...uint64) {
+	entries := make([]storage.Entry, len(firsts))
+	for i, first := range firsts {
+		r := q.resident[first]
+		entries[i] = q.journal.entry(kind, encodeBatchHead(first, r), r.batch)
+		q.batches.Get(first).index = entries[i].Index
+	}
+	q.flush(done, storage.Change{Log: logID(q.id, kind), Append: entries})
+}
+
+// flush writes the changes and the pending exits and releases in one atomic
+// step, so that no checkpoint or tail ever names a batch that is gone.
+func (q *Queue) flush(done func(error), changes ...storage.Change) {
+	j := &q.journal
+	if j.tailBytes > minTailBytes+tailBytesPerMessage*q.machine.Held() {
+		changes = append(changes, q.checkpoint(stateOpen)...)
+	}
+	if len(j.exits) > 0 {
+		entry := j.entry(exitLog, nil, encodeExits(j.exits))
+		changes = append(changes, storage.Change{Log: logID(q.id, exitLog), Append: []storage.Entry{entry}})
+	}
+	for kind, ranges := range j.releases {
+		if len(ranges) > 0 {
+			changes = append(changes, storage.Change{Log: logID(q.id, logKind(kind)), Release: ranges})
+		}
+	}
+	clear(j.releases[:])
+	j.exits, j.due = nil, statemachine.Never
+	if len(changes) > 0 {
+		q.store.write(done, changes...)
+	}
+}
+
+// checkpoint returns the changes that replace the tail, pending exits included,
+// with the queue's present state.
+func (q *Queue) checkpoint(state []byte) []storage.Change {
+	j := &q.journal
+	changes := []storage.Change{{Log: logID(q.id, messageLog), Checkpoint: q.encodeCheckpoint(), State: state}}
+	if last := j.lastIndex[exitLog]; last > j.exitsCovered {
+		j.releases[exitLog] = []storage.Range{{First: j.exitsCovered + 1, Last: last}}
+		j.exitsCovered = last
+	}
+	j.exits, j.tailBytes = nil, 0
+	return changes
+}
+
+func (q *Queue) saveAtClose() {
+	if q.journal.lastIndex[messageLog] > 0 {
+		q.flush(nil, q.checkpoint(stateClosed)...)
+	}
+}

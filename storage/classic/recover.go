@@ -1,0 +1,168 @@
+package classic
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/message"
+	"github.com/warrenmq/warren/storage/queue"
+	"github.com/warrenmq/warren/storage/statemachine"
+)
+
+// recover rebuilds the queue from its checkpoint and the batches after it, less
+// the messages in the exit log. Whatever was checked out is ready again.
+func (q *Queue) recover(w *work) error {
+	engine, log := q.store.engine, logID(q.id, messageLog)
+	state, err := engine.State(log)
+	if err != nil {
+		return err
+	}
+	data, err := engine.Checkpoint(log)
+	if err != nil {
+		return err
+	}
+	saved, err := decodeCheckpoint(data)
+	if err != nil {
+		return err
+	}
+	exits, err := q.readExits(saved.dead)
+	if err != nil {
+		return err
+	}
+
+	r := recovery{queue: q, exited: newIDSet(exits), nextID: saved.nextID}
+	saved.readContents(q.batches.Add, r.restore)
+	q.journal.lastIndex[messageLog] = saved.lastIndex
+	if err := engine.Read(log, storage.Range{First: saved.lastIndex + 1, Last: math.MaxUint64}, r.restoreBatch); err != nil {
+		return err
+	}
+	dead := r.restoreDead(exits)
+	q.forgetReleasedBatches()
+
+	if !bytes.Equal(state, stateClosed) {
+		saved.suspectBelow = r.nextID // deliveries are not written down
+	}
+	q.machine.Resume(&w.Step, r.nextID, saved.suspectBelow, dead)
+	q.store.write(nil, storage.Change{Log: log, State: stateOpen})
+	return nil
+}
+
+func (q *Queue) readExits(exits []statemachine.Exit) ([]statemachine.Exit, error) {
+	j := &q.journal
+	err := q.store.engine.Read(logID(q.id, exitLog), storage.Range{First: 1, Last: math.MaxUint64},
+		func(index uint64, data []byte) error {
+			data, err := unseal(data)
+			if err != nil {
+				return err
+			}
+			if j.lastIndex[exitLog] == 0 {
+				j.exitsCovered = index - 1
+			}
+			j.lastIndex[exitLog] = index
+			j.tailBytes += len(data) + entryCost
+			exits = (*decoder)(&data).appendExits(exits)
+			return nil
+		})
+	return exits, err
+}
+
+// forgetReleasedBatches drops the checkpoint's batches that later exits have
+// emptied. The write that held those exits released them.
+func (q *Queue) forgetReleasedBatches() {
+	var empty []uint64
+	for first, info := range q.batches.All() {
+		if info.live == 0 {
+			empty = append(empty, first)
+		}
+	}
+	for _, first := range empty {
+		q.batches.Remove(first)
+	}
+}
+
+type recovery struct {
+	queue  *Queue
+	exited idSet
+	nextID uint64
+
+	// The batch in which the last message lay.
+	first uint64
+	batch *batchInfo
+}
+
+// claim counts a message as live in its batch, unless it has none: then it was
+// transient, or its batch was released.
+func (r *recovery) claim(id uint64) bool {
+	if r.batch == nil || id-r.first >= uint64(r.batch.count) {
+		r.first, r.batch = r.queue.batches.Floor(id)
+	}
+	if r.batch == nil || id-r.first >= uint64(r.batch.count) {
+		return false
+	}
+	r.batch.live++
+	return true
+}
+
+func (r *recovery) restore(ref *statemachine.Ref) {
+	if !r.exited.contains(ref.ID) && r.claim(ref.ID) {
+		r.queue.machine.Restore(ref)
+	}
+}
+
+func (r *recovery) restoreBatch(index uint64, data []byte) error {
+	first, stored, err := decodeBatch(data)
+	if err != nil {
+		return err
+	}
+	q, count := r.queue, stored.batch.Len()
+	q.batches.Add(first, batchInfo{index: index, count: uint16(count), durable: true})
+	q.journal.lastIndex[messageLog] = index
+	q.journal.tailBytes += len(data) + entryCost
+	r.batch, r.nextID = nil, max(r.nextID, first+uint64(count))
+	var m message.Message
+	for i := range count {
+		stored.batch.View(i, &m)
+		ref := q.machine.Describe(first+uint64(i), stored.enqueued, &m)
+		r.restore(&ref)
+	}
+	return nil
+}
+
+// restoreDead returns the messages that died and have not left since.
+func (r *recovery) restoreDead(exits []statemachine.Exit) (dead []statemachine.Exit) {
+	left := newIDSet(slices.DeleteFunc(slices.Clone(exits), func(e statemachine.Exit) bool { return e.Reason != 0 }))
+	for _, exit := range exits {
+		// The exit log outlives this start, so no id in it may be used again.
+		r.nextID = max(r.nextID, exit.Last+1)
+		for id := exit.First; exit.Reason != 0 && id <= exit.Last; id++ {
+			if !left.contains(id) && r.claim(id) {
+				dead = statemachine.AppendExit(dead, statemachine.Exit{Span: queue.Span{First: id, Last: id}, Reason: exit.Reason})
+			}
+		}
+	}
+	return dead
+}
+
+// idSet is spans in ascending order, none overlapping.
+type idSet []queue.Span
+
+func newIDSet(exits []statemachine.Exit) (set idSet) {
+	byFirst := func(a, b statemachine.Exit) int { return cmp.Compare(a.First, b.First) }
+	for _, exit := range slices.SortedFunc(slices.Values(exits), byFirst) {
+		if last := len(set) - 1; last >= 0 && exit.First <= set[last].Last+1 {
+			set[last].Last = max(set[last].Last, exit.Last)
+		} else {
+			set = append(set, exit.Span)
+		}
+	}
+	return set
+}
+
+func (s idSet) contains(id uint64) bool {
+	i := sort.Search(len(s), func(i int) bool { return s[i].Last >= id })
+	return i < len(s) && s[i].First <= id
+}

@@ -1,0 +1,117 @@
+// Package classic is the classic queue: one state machine on one node, whose
+// commands apply at once and whose messages lie in an engine. The package is
+// not offered to other programs.
+//
+// A queue uses three of the engine's logs. The message log holds its persistent
+// batches and its checkpoint. The exit log holds the ids of the messages that
+// have died or left since that checkpoint. The spill log holds batches that are
+// on disk only to save memory, and does not outlive the process.
+package classic
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/warrenmq/warren/storage"
+)
+
+type logKind uint64
+
+const (
+	messageLog logKind = iota
+	exitLog
+	spillLog
+
+	logKindBits = 2
+)
+
+func logID(queueID uint64, kind logKind) storage.LogID {
+	return storage.LogID(queueID<<logKindBits | uint64(kind))
+}
+
+// Options configures a [Store].
+type Options struct {
+	// MemoryBudget is how many bytes of messages all queues together keep in memory.
+	MemoryBudget int64
+
+	// Fail is told, once, that the engine has failed or returned damaged data.
+	// Nothing is written or confirmed from then on. It must not block.
+	Fail func(error)
+}
+
+// Store is what a node's classic queues share: the engine and a memory budget.
+type Store struct {
+	engine  storage.Engine
+	options Options
+	// found holds the queues that had data at start. It is read-only.
+	found   map[uint64]bool
+	failure atomic.Pointer[error]
+	workers sync.WaitGroup
+
+	residentBytes atomic.Int64
+	mutex         sync.Mutex
+	holders       []*Queue // queues with batches in memory, longest first
+	closedHolders int
+	reclaiming    bool
+}
+
+// NewStore prepares the engine for classic queues. The engine stays the caller's to close.
+func NewStore(engine storage.Engine, options Options) (*Store, error) {
+	logs, err := engine.Logs()
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{engine: engine, options: options, found: make(map[uint64]bool)}
+	for _, log := range logs {
+		if id := uint64(log) >> logKindBits; log == logID(id, spillLog) {
+			s.write(nil, storage.Change{Log: log, Drop: true})
+		} else {
+			s.found[id] = true
+		}
+	}
+	return s, nil
+}
+
+// Erase removes the data of a queue that is not open, and calls done once that is on disk.
+func (s *Store) Erase(queueID uint64, done func(error)) {
+	s.write(done,
+		storage.Change{Log: logID(queueID, messageLog), Drop: true},
+		storage.Change{Log: logID(queueID, exitLog), Drop: true},
+		storage.Change{Log: logID(queueID, spillLog), Drop: true})
+}
+
+// Sync waits until all earlier writes are on disk.
+func (s *Store) Sync() error {
+	result := make(chan error, 1)
+	s.write(func(err error) { result <- err })
+	return <-result
+}
+
+// Close waits for the store's work to end. Close its queues first.
+func (s *Store) Close() error {
+	s.workers.Wait()
+	return s.Sync()
+}
+
+func (s *Store) write(done func(error), changes ...storage.Change) {
+	if done == nil {
+		done = func(error) {}
+	}
+	if failure := s.failure.Load(); failure != nil {
+		done(*failure)
+		return
+	}
+	s.engine.Write(func(err error) {
+		if err != nil {
+			s.fail(fmt.Errorf("writing messages to disk: %w", err))
+		}
+		done(err)
+	}, changes...)
+}
+
+func (s *Store) fail(err error) {
+	if s.failure.CompareAndSwap(nil, &err) {
+		s.options.Fail(err)
+	}
+}

@@ -1,0 +1,165 @@
+package statemachine
+
+import (
+	"github.com/warrenmq/warren/storage/ledger"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// ConsumerID names a consumer. Ids are not reused, and commands for one that
+// has ended do nothing.
+type ConsumerID uint64
+
+type consumer struct {
+	heapPlace
+	queue.SubscribeOptions
+	id        ConsumerID
+	cancelled bool
+
+	messages, bytes int64 // credit
+	turn            uint64
+	toldStarved     bool
+
+	delivered uint64
+	unsettled ledger.Ledger[Ref] // by delivery number
+}
+
+// before ranks consumers by priority, and in turn within one.
+func (c *consumer) before(other *consumer) bool {
+	if c.Priority != other.Priority {
+		return c.Priority > other.Priority
+	}
+	return c.turn < other.turn
+}
+
+// Subscribe adds a consumer with no credit.
+func (m *Machine) Subscribe(options queue.SubscribeOptions) (ConsumerID, error) {
+	if m.exclusive || options.Exclusive && (m.subscribed > 0 || m.settings.SingleActiveConsumer) {
+		return 0, queue.ErrExclusive
+	}
+	c := m.addConsumer(options)
+	m.subscribed++
+	m.exclusive = options.Exclusive
+	if m.settings.SingleActiveConsumer && m.active == nil {
+		m.active = c
+	}
+	return c.id, nil
+}
+
+// Get delivers the first ready message, if there is one, to a consumer that is
+// made for the purpose and is cancelled from the start.
+func (m *Machine) Get(step *Step, autoAck bool) {
+	m.Touch(step)
+	m.expire(step)
+	if m.ready.count > 0 {
+		c := m.addConsumer(queue.SubscribeOptions{AutoAck: autoAck})
+		c.cancelled = true
+		m.deliver(step, c)
+		m.review(step, c)
+	}
+}
+
+// Grant adds to a consumer's credit.
+func (m *Machine) Grant(step *Step, id ConsumerID, credit queue.Credit) {
+	c := m.consumer(id)
+	if c == nil {
+		return
+	}
+	c.messages = min(c.messages+credit.Messages, queue.Unlimited)
+	c.bytes += credit.Bytes
+	c.toldStarved = c.toldStarved && credit.Messages == 0
+	m.expire(step)
+	m.review(step, c)
+	m.serve(step)
+	if credit.Drain {
+		step.Drained = append(step.Drained, Drained{id, c.messages})
+		c.messages = 0
+		m.review(step, c)
+		m.tellStarving(step)
+	}
+}
+
+// Settle ends a consumer's deliveries.
+func (m *Machine) Settle(step *Step, id ConsumerID, outcome queue.Outcome, numbers []queue.Span) {
+	c := m.consumer(id)
+	if c == nil {
+		return
+	}
+	for _, span := range numbers {
+		for number := span.First; number <= min(span.Last, c.delivered); number++ {
+			m.settle(step, c, number, outcome)
+		}
+	}
+	m.expire(step)
+	m.review(step, c)
+	m.serve(step)
+}
+
+// Cancel stops a consumer's deliveries. With requeue, it also returns those
+// that are unsettled.
+func (m *Machine) Cancel(step *Step, id ConsumerID, requeue bool) {
+	c := m.consumer(id)
+	if c == nil {
+		return
+	}
+	if !c.cancelled {
+		m.unsubscribe(step, c)
+	}
+	for requeue && c.unsettled.Len() > 0 {
+		number, _ := c.unsettled.First()
+		m.settle(step, c, number, queue.Requeue)
+	}
+	m.expire(step)
+	m.review(step, c)
+	m.serve(step)
+}
+
+func (m *Machine) consumer(id ConsumerID) *consumer {
+	if c := m.consumers.Get(uint64(id)); c != nil {
+		return *c
+	}
+	return nil
+}
+
+func (m *Machine) addConsumer(options queue.SubscribeOptions) *consumer {
+	m.nextConsumer++
+	m.turn++
+	c := &consumer{SubscribeOptions: options, id: m.nextConsumer, turn: m.turn}
+	m.consumers.Add(uint64(c.id), c)
+	return c
+}
+
+func (m *Machine) unsubscribe(step *Step, c *consumer) {
+	c.cancelled, m.exclusive = true, false
+	m.subscribed--
+	m.Touch(step)
+	if m.subscribed == 0 && m.settings.AutoDelete {
+		m.abandon(step)
+	}
+	if m.active != c {
+		return
+	}
+	m.active = nil
+	for _, next := range m.consumers.All() {
+		if !(*next).cancelled {
+			m.active = *next
+			m.review(step, *next)
+			return
+		}
+	}
+}
+
+func (m *Machine) settle(step *Step, c *consumer, number uint64, outcome queue.Outcome) {
+	ref, found := c.unsettled.Remove(number)
+	if !found {
+		return
+	}
+	m.checkedOut--
+	switch outcome {
+	case queue.Acknowledge:
+		step.exit(ref.ID, 0)
+	case queue.Requeue:
+		m.ready.insert(&ref)
+	case queue.Reject:
+		m.kill(step, ref.ID, queue.Rejected)
+	}
+}

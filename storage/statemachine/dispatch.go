@@ -1,0 +1,69 @@
+package statemachine
+
+// dispatch gives out ready messages until they, or the consumers' credit, run out.
+func (m *Machine) dispatch(step *Step) {
+	for m.ready.count > 0 && len(m.able) > 0 {
+		c := m.able[0]
+		m.deliver(step, c)
+		m.turn++
+		c.turn = m.turn
+		m.review(step, c)
+	}
+}
+
+func (m *Machine) deliver(step *Step, c *consumer) {
+	ref := m.ready.pop()
+	c.delivered++
+	c.messages--
+	c.bytes -= ref.cost()
+	step.Deliveries = append(step.Deliveries, Delivery{
+		Consumer: c.id, Number: c.delivered, ID: ref.ID, Cost: ref.cost(),
+		Redelivered: ref.Deliveries > 0 || ref.ID < m.suspectBelow,
+	})
+	if c.AutoAck {
+		step.exit(ref.ID, 0)
+		return
+	}
+	ref.Deliveries = max(ref.Deliveries, ref.Deliveries+1) // never wraps to zero
+	c.unsettled.Add(c.delivered, ref)
+	m.checkedOut++
+}
+
+// review files a consumer where it belongs, after any change to it.
+func (m *Machine) review(step *Step, c *consumer) {
+	var belongs *heap[*consumer]
+	switch willing := m.willing(c); {
+	case willing && c.messages > 0:
+		belongs = &m.able
+	case willing && !c.toldStarved:
+		belongs = &m.starving
+	case c.cancelled && c.unsettled.Len() == 0:
+		m.consumers.Remove(uint64(c.id))
+		step.Ended = append(step.Ended, c.id)
+	}
+	if belongs != &m.able {
+		m.able.remove(c)
+	}
+	if belongs != &m.starving {
+		m.starving.remove(c)
+	}
+	if belongs != nil {
+		belongs.put(c)
+	}
+}
+
+// willing reports whether the consumer would take a message, given message credit.
+func (m *Machine) willing(c *consumer) bool {
+	return !c.cancelled && c.bytes > 0 &&
+		(c.Prefetch == 0 || c.unsettled.Len() < c.Prefetch) &&
+		(m.active == nil || m.active == c)
+}
+
+func (m *Machine) tellStarving(step *Step) {
+	for m.ready.count > 0 && len(m.starving) > 0 {
+		c := m.starving[0]
+		m.starving.remove(c)
+		c.toldStarved = true
+		step.Starved = append(step.Starved, c.id)
+	}
+}

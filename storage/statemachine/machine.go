@@ -1,0 +1,177 @@
+// Package statemachine holds the rules of a queue: order, priorities,
+// consumers and their credit, requeueing, expiry and length limits.
+//
+// A Machine is deterministic. It has no clock, lock, goroutine or I/O: each
+// command comes in a [Step] that brings the time and takes away the effects. It
+// holds references to messages, never their bytes. The package is not offered
+// to other programs.
+package statemachine
+
+import (
+	"math"
+
+	"github.com/warrenmq/warren/storage/ledger"
+	"github.com/warrenmq/warren/storage/message"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// Time is milliseconds since the Unix epoch.
+type Time int64
+
+// Never is later than any other Time.
+const Never Time = math.MaxInt64
+
+// Machine is the state of one queue. Each message in it is ready, checked out
+// to a consumer, or dead and awaiting [Machine.Bury].
+//
+// Between commands, no ready message has expired, no consumer could take one,
+// and a drop-head queue is within its limits.
+type Machine struct {
+	settings queue.Settings
+	nextID   uint64
+	// suspectBelow flags the messages with lower ids as redelivered.
+	suspectBelow uint64
+
+	ready      readySet
+	checkedOut int
+	dead       []Exit
+
+	consumers    ledger.Ledger[*consumer] // by id; cancelled ones stay until they have settled
+	nextConsumer ConsumerID
+	subscribed   int
+	exclusive    bool
+	active       *consumer       // the single active consumer
+	able         heap[*consumer] // those that can take a message, next first
+	starving     heap[*consumer] // those that lack only message credit, and were not told so
+	turn         uint64
+
+	lastUsed  Time
+	abandoned bool
+}
+
+// New returns an empty queue.
+func New(now Time, settings queue.Settings) Machine {
+	return Machine{settings: settings, nextID: 1, lastUsed: now, ready: readySet{ttl: settings.MessageTTL}}
+}
+
+// Status returns the queue's counts.
+func (m *Machine) Status() queue.Status {
+	return queue.Status{Ready: m.ready.count, Consumers: m.subscribed}
+}
+
+// Abandoned reports whether the queue has asked to be deleted. It still takes
+// messages, which would otherwise be lost if the deletion never came.
+func (m *Machine) Abandoned() bool { return m.abandoned }
+
+// NextID returns the id that the next message will get. Ids count up from 1.
+func (m *Machine) NextID() uint64 { return m.nextID }
+
+// Deadline returns when [Machine.Tick] is next due. It may be early, but never late.
+func (m *Machine) Deadline() Time { return min(m.ready.deadline(), m.unusedDeadline()) }
+
+// Tick lets time pass.
+func (m *Machine) Tick(step *Step) {
+	m.expire(step)
+	if step.Now >= m.unusedDeadline() {
+		m.abandon(step)
+	}
+}
+
+// Touch counts as use of the queue.
+func (m *Machine) Touch(step *Step) { m.lastUsed = step.Now }
+
+// Enqueue gives the batch's messages the next ids and adds them at the tail.
+// Those that do not fit are listed in [Step.Refused].
+func (m *Machine) Enqueue(step *Step, batch message.Batch) {
+	m.expire(step)
+	var msg message.Message
+	for i := range batch.Len() {
+		batch.View(i, &msg)
+		ref := m.Describe(m.nextID, step.Now, &msg)
+		m.nextID++
+		if m.settings.Overflow != queue.DropHead && !m.makeRoom(step, &ref) {
+			m.refuse(step, i, ref.ID)
+			continue
+		}
+		m.ready.insert(&ref)
+	}
+	m.serve(step)
+}
+
+// Describe returns the reference that the queue keeps for a message.
+func (m *Machine) Describe(id uint64, enqueued Time, msg *message.Message) Ref {
+	ref := Ref{
+		ID: id, Enqueued: enqueued, BodySize: uint32(len(msg.Body)),
+		Envelope: uint16(min(msg.EnvelopeSize()/envelopeUnit, math.MaxUint16)),
+		Priority: uint8(min(int64(msg.Priority), max(m.settings.MaxPriority, 0))),
+	}
+	if msg.HasTTL {
+		ref.Expires = expiry(enqueued, msg.TTL)
+	}
+	return ref
+}
+
+// Purge removes the ready messages, and returns their number.
+func (m *Machine) Purge(step *Step) int {
+	m.expire(step)
+	count := m.ready.count
+	for m.ready.count > 0 {
+		step.exit(m.ready.pop().ID, 0)
+	}
+	return count
+}
+
+// makeRoom reports whether the message fits, once consumers have had their turn.
+func (m *Machine) makeRoom(step *Step, ref *Ref) bool {
+	if m.overLimit(1, int64(ref.BodySize)) {
+		m.serve(step)
+	}
+	return !m.overLimit(1, int64(ref.BodySize))
+}
+
+func (m *Machine) refuse(step *Step, position int, id uint64) {
+	step.Refused = append(step.Refused, position)
+	if m.settings.Overflow == queue.RejectPublishDLX {
+		m.kill(step, id, queue.OverLimit)
+	} else {
+		step.exit(id, 0)
+	}
+}
+
+func (m *Machine) overLimit(moreMessages, moreBytes int64) bool {
+	return m.settings.MaxLength != queue.None && int64(m.ready.count)+moreMessages > m.settings.MaxLength ||
+		m.settings.MaxBytes != queue.None && m.ready.bytes+moreBytes > m.settings.MaxBytes
+}
+
+// serve restores the invariants. Consumers come first, so that a message with a
+// TTL of zero, or in a queue of length zero, reaches one that is waiting.
+func (m *Machine) serve(step *Step) {
+	m.dispatch(step)
+	m.expire(step)
+	for m.settings.Overflow == queue.DropHead && m.overLimit(0, 0) {
+		m.kill(step, m.ready.pop().ID, queue.OverLimit)
+	}
+	m.tellStarving(step)
+}
+
+func (m *Machine) expire(step *Step) {
+	if step.Now >= m.ready.deadline() {
+		m.ready.expire(step.Now, func(id uint64) { m.kill(step, id, queue.Expired) })
+	}
+}
+
+func (m *Machine) unusedDeadline() Time {
+	if m.settings.Expires == queue.None || m.subscribed > 0 || len(m.dead) > 0 || m.abandoned {
+		return Never
+	}
+	return expiry(m.lastUsed, m.settings.Expires)
+}
+
+func (m *Machine) abandon(step *Step) {
+	step.Abandoned = !m.abandoned
+	m.abandoned = true
+}
+
+// expiry returns the first Time at which ttl has surely passed: the clock
+// rounds down, so that is one later than the sum.
+func expiry(from Time, ttl int64) Time { return from + Time(ttl+min(ttl, 1)) }

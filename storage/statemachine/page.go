@@ -1,0 +1,159 @@
+package statemachine
+
+import (
+	"math"
+	"slices"
+	"sort"
+)
+
+const (
+	envelopeUnit = 16
+	// deliveryOverhead stands for the framing of a delivery, so that none is free.
+	deliveryOverhead = 64
+
+	pageSize = 512
+)
+
+// Ref is all that the machine knows of a message.
+type Ref struct {
+	ID       uint64
+	Enqueued Time
+	// Expires is the message's own deadline, or zero.
+	Expires    Time
+	BodySize   uint32
+	Deliveries uint32
+	// Envelope is the size of all but the body, in units of 16 bytes.
+	Envelope uint16
+	Priority uint8
+}
+
+func (r *Ref) cost() int64 {
+	return int64(r.BodySize) + int64(r.Envelope)*envelopeUnit + deliveryOverhead
+}
+
+// slot is a Ref in 12 bytes, relative to its page.
+type slot struct {
+	enqueued int32
+	bodySize uint32
+	id       int16
+	envelope uint16
+}
+
+// extra is the part of a Ref that most messages do without.
+type extra struct {
+	expires    Time
+	deliveries uint32
+}
+
+// page packs up to pageSize references of one priority, in order of id. Its
+// arrays hold no pointers, so a backlog costs the garbage collector little.
+type page struct {
+	heapPlace
+	baseID   uint64
+	baseTime Time
+	priority uint8
+	slots    []slot
+	extras   []extra // nil, or one for each slot
+
+	// deadline is at or before the first expiry in the page.
+	deadline Time
+}
+
+func newPage(first *Ref) *page {
+	return &page{baseID: first.ID, baseTime: first.Enqueued, priority: first.Priority, deadline: Never}
+}
+
+func (p *page) before(other *page) bool { return p.deadline < other.deadline }
+
+func (p *page) id(i int) uint64 { return p.baseID + uint64(p.slots[i].id) }
+
+func (p *page) ref(i int) Ref {
+	s := p.slots[i]
+	ref := Ref{
+		ID: p.id(i), Enqueued: p.baseTime + Time(s.enqueued),
+		BodySize: s.bodySize, Envelope: s.envelope, Priority: p.priority,
+	}
+	if p.extras != nil {
+		ref.Expires, ref.Deliveries = p.extras[i].expires, p.extras[i].deliveries
+	}
+	return ref
+}
+
+// accepts reports whether the page has room for the reference and can express it.
+func (p *page) accepts(ref *Ref) bool {
+	id, enqueued := int64(ref.ID-p.baseID), ref.Enqueued-p.baseTime
+	return len(p.slots) < pageSize && id >= math.MinInt16 && id <= math.MaxInt16 &&
+		enqueued >= math.MinInt32 && enqueued <= math.MaxInt32
+}
+
+// position returns where the id belongs.
+func (p *page) position(id uint64) int {
+	if n := len(p.slots); n == 0 || id > p.id(n-1) {
+		return n
+	}
+	return sort.Search(len(p.slots), func(i int) bool { return p.id(i) > id })
+}
+
+func (p *page) insert(ref *Ref) {
+	if p.extras == nil && (ref.Expires != 0 || ref.Deliveries != 0) {
+		p.extras = make([]extra, len(p.slots), len(p.slots)+1)
+	}
+	i := p.position(ref.ID)
+	p.slots = insertAt(p.slots, i, slot{int32(ref.Enqueued - p.baseTime), ref.BodySize, int16(ref.ID - p.baseID), ref.Envelope})
+	if p.extras != nil {
+		p.extras = insertAt(p.extras, i, extra{ref.Expires, ref.Deliveries})
+	}
+}
+
+func insertAt[T any](s []T, i int, value T) []T {
+	if s = append(s, value); i < len(s)-1 {
+		copy(s[i+1:], s[i:])
+		s[i] = value
+	}
+	return s
+}
+
+func (p *page) dropFirst() {
+	p.slots = p.slots[1:]
+	if p.extras != nil {
+		p.extras = p.extras[1:]
+	}
+}
+
+// split moves the references from i on to a new page.
+func (p *page) split(i int) *page {
+	tail := &page{baseID: p.baseID, baseTime: p.baseTime, priority: p.priority, deadline: p.deadline}
+	tail.slots = slices.Clone(p.slots[i:])
+	if p.extras != nil {
+		tail.extras = slices.Clone(p.extras[i:])
+	}
+	p.truncate(i)
+	return tail
+}
+
+// filter keeps the references for which keep returns true.
+func (p *page) filter(keep func(Ref) bool) {
+	kept := 0
+	for i := range p.slots {
+		if !keep(p.ref(i)) {
+			continue
+		}
+		p.slots[kept] = p.slots[i]
+		if p.extras != nil {
+			p.extras[kept] = p.extras[i]
+		}
+		kept++
+	}
+	p.truncate(kept)
+}
+
+// truncate keeps the first n references, and gives back memory if they are few.
+func (p *page) truncate(n int) {
+	p.slots = p.slots[:n]
+	if p.extras != nil {
+		p.extras = p.extras[:n]
+	}
+	if n <= cap(p.slots)/4 {
+		p.slots, p.extras = slices.Clone(p.slots), slices.Clone(p.extras)
+	}
+}

@@ -1,0 +1,171 @@
+package statemachine
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// readySet holds the messages that wait for a consumer: the highest priority
+// first, and in order of id within a priority.
+type readySet struct {
+	levels []level // by descending priority; none is empty
+	count  int
+	bytes  int64 // of bodies
+
+	ttl int64
+	// expiring ranks pages, not messages, so a TTL fires wherever its message
+	// stands and yet costs no heap entry of its own.
+	expiring heap[*page]
+}
+
+// level is the pages of one priority, in order. None is empty.
+type level struct {
+	priority uint8
+	pages    []*page
+}
+
+// insert puts a new or returned message in its place.
+func (r *readySet) insert(ref *Ref) {
+	l := r.level(ref.Priority)
+	var p *page
+	if n := len(l.pages); n > 0 && ref.ID > l.pages[n-1].id(0) && l.pages[n-1].accepts(ref) {
+		p = l.pages[n-1]
+	} else {
+		p = r.pageFor(l, ref)
+	}
+	p.insert(ref)
+	r.count++
+	r.bytes += int64(ref.BodySize)
+	if deadline := r.deadlineOf(ref); deadline < p.deadline {
+		p.deadline = deadline
+		r.expiring.put(p)
+	}
+}
+
+func (r *readySet) level(priority uint8) *level {
+	i := 0
+	for i < len(r.levels) && r.levels[i].priority > priority {
+		i++
+	}
+	if i == len(r.levels) || r.levels[i].priority != priority {
+		r.levels = slices.Insert(r.levels, i, level{priority: priority})
+	}
+	return &r.levels[i]
+}
+
+// pageFor finds or makes a page that accepts the reference at its place in the order.
+func (r *readySet) pageFor(l *level, ref *Ref) *page {
+	next := sort.Search(len(l.pages), func(i int) bool { return l.pages[i].id(0) > ref.ID })
+	if next > 0 {
+		previous := l.pages[next-1]
+		if i := previous.position(ref.ID); i < len(previous.slots) && !previous.accepts(ref) {
+			tail := previous.split(i)
+			l.pages = slices.Insert(l.pages, next, tail)
+			if tail.deadline != Never {
+				r.expiring.put(tail)
+			}
+		}
+		if previous.accepts(ref) {
+			return previous
+		}
+	}
+	if next < len(l.pages) && l.pages[next].accepts(ref) {
+		return l.pages[next]
+	}
+	p := newPage(ref)
+	if next > 0 && len(l.pages[next-1].slots) == pageSize && next == len(l.pages) {
+		p.slots = make([]slot, 0, pageSize) // a backlog is forming
+	}
+	l.pages = slices.Insert(l.pages, next, p)
+	return p
+}
+
+// pop removes the first message. There must be one.
+func (r *readySet) pop() Ref {
+	l := &r.levels[0]
+	p := l.pages[0]
+	ref := p.ref(0)
+	r.count--
+	r.bytes -= int64(ref.BodySize)
+	if p.dropFirst(); len(p.slots) == 0 {
+		r.expiring.remove(p)
+		l.pages[0] = nil
+		if l.pages = l.pages[1:]; len(l.pages) == 0 {
+			r.levels = slices.Delete(r.levels, 0, 1)
+		}
+	}
+	return ref
+}
+
+func (r *readySet) all(yield func(*Ref) bool) {
+	var ref Ref
+	for _, l := range r.levels {
+		for _, p := range l.pages {
+			for i := range p.slots {
+				if ref = p.ref(i); !yield(&ref) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// deadline is at or before the first expiry.
+func (r *readySet) deadline() Time {
+	if len(r.expiring) == 0 {
+		return Never
+	}
+	return r.expiring[0].deadline
+}
+
+func (r *readySet) deadlineOf(ref *Ref) Time {
+	deadline := cmp.Or(ref.Expires, Never)
+	if r.ttl != queue.None {
+		deadline = min(deadline, expiry(ref.Enqueued, r.ttl))
+	}
+	return deadline
+}
+
+// expire removes the messages that are due. It reports them in queue order, so
+// that the result does not depend on how they are paged.
+func (r *readySet) expire(now Time, expired func(id uint64)) {
+	var due []*page
+	for r.deadline() <= now {
+		due = append(due, r.expiring[0])
+		r.expiring.remove(r.expiring[0])
+	}
+	slices.SortFunc(due, func(a, b *page) int {
+		return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.id(0), b.id(0)))
+	})
+	emptied := false
+	for _, p := range due {
+		p.deadline = Never
+		p.filter(func(ref Ref) bool {
+			if deadline := r.deadlineOf(&ref); deadline > now {
+				p.deadline = min(p.deadline, deadline)
+				return true
+			}
+			r.count--
+			r.bytes -= int64(ref.BodySize)
+			expired(ref.ID)
+			return false
+		})
+		if p.deadline != Never {
+			r.expiring.put(p)
+		}
+		emptied = emptied || len(p.slots) == 0
+	}
+	if emptied {
+		r.dropEmptyPages()
+	}
+}
+
+func (r *readySet) dropEmptyPages() {
+	for i := range r.levels {
+		r.levels[i].pages = slices.DeleteFunc(r.levels[i].pages, func(p *page) bool { return len(p.slots) == 0 })
+	}
+	r.levels = slices.DeleteFunc(r.levels, func(l level) bool { return len(l.pages) == 0 })
+}

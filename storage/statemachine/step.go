@@ -1,0 +1,66 @@
+package statemachine
+
+import "github.com/warrenmq/warren/storage/queue"
+
+// Step carries the time into a command, and its effects out. The caller applies
+// them in the order of the fields, and can then reuse the Step.
+type Step struct {
+	Now Time
+
+	// Deliveries are in the order made. The messages may be among the Exits too.
+	Deliveries []Delivery
+	// Drained answers a grant that asked for it.
+	Drained []Drained
+	// Starved lists consumers for which messages wait.
+	Starved []ConsumerID
+	// Ended lists consumers that the machine has forgotten.
+	Ended []ConsumerID
+	// Refused lists positions in the enqueued batch.
+	Refused []int
+	// Exits lists messages that have died, or have left the queue for good.
+	Exits []Exit
+	// Abandoned asks, once, for the queue's deletion.
+	Abandoned bool
+}
+
+// Delivery gives a message to a consumer.
+type Delivery struct {
+	Consumer    ConsumerID
+	Number, ID  uint64
+	Cost        int64
+	Redelivered bool
+}
+
+// Drained hands back a consumer's message credit.
+type Drained struct {
+	Consumer ConsumerID
+	Unused   int64
+}
+
+// Exit is a run of message ids. With a Reason they have died, and their bytes are
+// needed until they exit again. With none they are gone.
+type Exit struct {
+	queue.Span
+	Reason queue.Reason
+}
+
+// Reset forgets the effects and keeps their memory.
+func (s *Step) Reset() {
+	*s = Step{
+		Deliveries: s.Deliveries[:0], Drained: s.Drained[:0], Starved: s.Starved[:0],
+		Ended: s.Ended[:0], Refused: s.Refused[:0], Exits: s.Exits[:0],
+	}
+}
+
+func (s *Step) exit(id uint64, reason queue.Reason) {
+	s.Exits = AppendExit(s.Exits, Exit{queue.Span{First: id, Last: id}, reason})
+}
+
+// AppendExit adds an exit to a list, as part of the last one if it follows on.
+func AppendExit(exits []Exit, exit Exit) []Exit {
+	if last := len(exits) - 1; last >= 0 && exits[last].Reason == exit.Reason && exits[last].Last+1 == exit.First {
+		exits[last].Last = exit.Last
+		return exits
+	}
+	return append(exits, exit)
+}
