@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
 
 	"github.com/warrenmq/warren/protocol/field"
 )
@@ -22,10 +21,9 @@ type Method interface {
 
 // DecodeMethod decodes a method frame.
 func DecodeMethod(frame *Frame) (Method, error) {
-	id := frame.MethodID()
-	known := methods[id]
+	known := methods[frame.MethodID()]
 	if known.create == nil {
-		return nil, fmt.Errorf("%w %s", ErrUnknownMethod, id)
+		return nil, ErrUnknownMethod
 	}
 	method := known.create()
 	c := codec{decoding: true, in: reader{rest: frame.Payload[4:]}}

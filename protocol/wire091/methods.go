@@ -17,6 +17,9 @@ const (
 // IDOf returns a method's id.
 func IDOf(method Method) MethodID { return method.id() }
 
+// Known reports whether the protocol has such a method.
+func (id MethodID) Known() bool { return methods[id].name != "" }
+
 // String returns the method's name, such as "queue.declare".
 func (id MethodID) String() string {
 	if known, ok := methods[id]; ok {

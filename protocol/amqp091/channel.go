@@ -1,0 +1,209 @@
+package amqp091
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/wire091"
+	"github.com/warrenmq/warren/storage/ledger"
+)
+
+var (
+	idChannelClose   = wire091.IDOf(&wire091.ChannelClose{})
+	idChannelCloseOK = wire091.IDOf(&wire091.ChannelCloseOK{})
+)
+
+type channel struct {
+	connection *connection
+	number     uint16
+	touched    bool
+	// lastQueue is what an empty queue name stands for.
+	lastQueue string
+
+	incoming    *incoming // nil until the first publish
+	publisher   protocol.Publisher
+	confirms    *confirms    // nil unless in confirm mode
+	transaction *transaction // nil unless in transaction mode
+
+	prefetch    int // for consumers to come
+	settlements []wire091.Settlement
+	settled     []settledRun
+
+	// The rest is guarded by the connection's mutex, which the reader needs only
+	// to write closed.
+	closed    bool
+	consumers map[string]*consumer
+	replies   *consumer // of direct reply-to
+	lastTag   uint64
+	unacked   ledger.Ledger[unacked] // by delivery tag
+	shared    sharedPrefetch
+
+	ackTimer    *time.Timer
+	ackTimerDue time.Duration
+}
+
+func (ch *channel) handle(frame *wire091.Frame) error {
+	if ch.transaction != nil {
+		ch.awaitCommit()
+	}
+	id := frame.MethodID()
+	switch {
+	case ch.closed:
+		ch.handleWhileClosing(id)
+		return nil
+	case ch.incoming != nil && ch.incoming.expects != 0:
+		return ch.handleContent(frame)
+	case frame.Type != wire091.FrameMethod:
+		return protocol.UnexpectedFrame.Errorf("expected method frame, got non method frame instead")
+	case id == wire091.IDPublish:
+		return ch.beginPublish(frame)
+	case id.IsSettlement():
+		return ch.noteSettlement(frame)
+	}
+	method, err := decodeMethod(frame)
+	if err != nil {
+		return err
+	}
+	if ch.connection.flush(); ch.closed {
+		ch.handleWhileClosing(id)
+		return nil
+	}
+	return ch.handleMethod(method)
+}
+
+func (ch *channel) handleMethod(method wire091.Method) error {
+	switch m := method.(type) {
+	case *wire091.ChannelOpen:
+		return protocol.ChannelError.Errorf("second 'channel.open' seen")
+	case *wire091.ChannelClose:
+		ch.shut()
+		ch.forget()
+		return ch.answer(false, &wire091.ChannelCloseOK{}, nil)
+	case *wire091.ChannelFlow:
+		if !m.Active {
+			return protocol.NotImplemented.Errorf("active=false")
+		}
+		return ch.answer(false, &wire091.ChannelFlowOK{Active: true}, nil)
+	case *wire091.AccessRequest:
+		return ch.answer(false, &wire091.AccessRequestOK{Ticket: 1}, nil)
+
+	case *wire091.BasicQos:
+		return ch.setQos(m)
+	case *wire091.BasicConsume:
+		return ch.consume(m)
+	case *wire091.BasicCancel:
+		return ch.cancel(m)
+	case *wire091.BasicCancelOK:
+		return nil // some clients answer the server's basic.cancel
+	case *wire091.BasicGet:
+		return ch.get(m)
+	case *wire091.BasicRecover:
+		return ch.recover(m.Requeue, false)
+	case *wire091.BasicRecoverAsync:
+		return ch.recover(m.Requeue, true)
+
+	case *wire091.ConfirmSelect:
+		return ch.answer(m.NoWait, &wire091.ConfirmSelectOK{}, ch.selectConfirms())
+	case *wire091.TxSelect:
+		return ch.answer(false, &wire091.TxSelectOK{}, ch.selectTransactions())
+	case *wire091.TxCommit:
+		return ch.commit()
+	case *wire091.TxRollback:
+		return ch.answer(false, &wire091.TxRollbackOK{}, ch.rollback())
+	}
+	return ch.handleTopology(method)
+}
+
+// answer sends the reply to a method, unless that failed or asked for none.
+func (ch *channel) answer(noWait bool, reply wire091.Method, err error) error {
+	if err == nil && !noWait {
+		ch.connection.send(ch.number, reply)
+	}
+	return err
+}
+
+// touch notes that the channel has something to flush.
+func (ch *channel) touch() {
+	if !ch.touched {
+		ch.touched = true
+		ch.connection.touched = append(ch.connection.touched, ch)
+	}
+}
+
+// fail closes the channel for a refusal that concerns it alone. It returns any
+// other error, to end the connection.
+func (ch *channel) fail(cause wire091.MethodID, err error) error {
+	refusal, ok := errors.AsType[*protocol.Error](err)
+	if !ok || refusal.Code < protocol.AccessRefused || refusal.Code > protocol.PreconditionFailed {
+		return blame(cause, err)
+	}
+	ch.connection.flush() // what came before the fault stands
+	ch.refuse(cause, refusal)
+	return nil
+}
+
+func (ch *channel) refuse(cause wire091.MethodID, refusal *protocol.Error) {
+	if ch.closed {
+		return
+	}
+	c := ch.connection
+	c.options.Logger.Warn("channel closed", "client", c.socket.RemoteAddr(), "channel", ch.number, "reason", refusal)
+	ch.shut()
+	c.send(ch.number, &wire091.ChannelClose{Code: uint16(refusal.Code), Text: refusal.Error(), Cause: cause})
+}
+
+// handleWhileClosing discards all but the end of the closing handshake.
+func (ch *channel) handleWhileClosing(id wire091.MethodID) {
+	switch id {
+	case idChannelClose:
+		ch.connection.send(ch.number, &wire091.ChannelCloseOK{})
+		ch.forget()
+	case idChannelCloseOK:
+		ch.forget()
+	}
+}
+
+func (ch *channel) forget() {
+	delete(ch.connection.channels, ch.number)
+	ch.connection.current = nil
+}
+
+func (ch *channel) cancelConsumers() {
+	c := ch.connection
+	c.mutex.Lock()
+	consumers := slices.Collect(maps.Values(ch.consumers))
+	for _, consumer := range consumers {
+		consumer.unregister()
+	}
+	c.mutex.Unlock()
+	for _, consumer := range consumers {
+		consumer.Cancel()
+	}
+}
+
+// shut stops the channel's work, and requeues what it has not acknowledged.
+func (ch *channel) shut() {
+	ch.cancelConsumers()
+	c := ch.connection
+	c.mutex.Lock()
+	outstanding := ch.unacked
+	ch.closed, ch.unacked = true, ledger.Ledger[unacked]{}
+	if ch.ackTimer != nil {
+		ch.ackTimer.Stop()
+	}
+	c.mutex.Unlock()
+
+	for _, delivery := range outstanding.All() {
+		if !delivery.consumer.closed {
+			delivery.consumer.closed = true
+			delivery.consumer.Close()
+		}
+	}
+	if ch.publisher != nil {
+		ch.publisher.Discard()
+	}
+	ch.incoming = nil
+}

@@ -1,0 +1,123 @@
+package amqp091
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/wire091"
+)
+
+// lingerTime is how long a closing connection waits for its client to read and answer.
+const lingerTime = 2 * time.Second
+
+var (
+	errClientClosed = errors.New("the client closed the connection")
+
+	idConnectionClose = wire091.IDOf(&wire091.ConnectionClose{})
+	closeOKFrame      = wire091.AppendMethod(nil, 0, &wire091.ConnectionCloseOK{})
+)
+
+// blamed is an error with the method that caused it.
+type blamed struct {
+	error
+	method wire091.MethodID
+}
+
+func (b blamed) Unwrap() error { return b.error }
+
+// blame names the cause in the close that the error leads to. An error that is
+// no refusal is the broker's own, and the client is told that too.
+func blame(method wire091.MethodID, err error) error {
+	if !errors.As(err, new(*protocol.Error)) {
+		err = protocol.InternalError.Errorf("%s", err)
+	}
+	return blamed{err, method}
+}
+
+// hangUp hides a refusal from a client that could not take one.
+func hangUp(err error) error {
+	if errors.As(err, new(*protocol.Error)) {
+		return errors.New(err.Error())
+	}
+	return err
+}
+
+// end winds the connection up. A refusal is sent to the client; after any other
+// error there is no one to tell.
+func (c *connection) end(cause error) {
+	c.leave()
+
+	var farewell wire091.Method
+	refusal, refused := errors.AsType[*protocol.Error](cause)
+	if refused {
+		culprit, _ := errors.AsType[blamed](cause)
+		farewell = &wire091.ConnectionClose{Code: uint16(refusal.Code), Text: refusal.Error(), Cause: culprit.method}
+	} else if errors.Is(cause, errClientClosed) {
+		farewell = &wire091.ConnectionCloseOK{}
+	}
+	c.logEnd(cause)
+
+	c.mutex.Lock()
+	if farewell != nil {
+		c.sendLocked(0, farewell)
+	}
+	if c.ended = true; c.heartbeatTimer != nil {
+		c.heartbeatTimer.Stop()
+	}
+	c.mutex.Unlock()
+	close(c.done)
+
+	_ = c.socket.SetDeadline(time.Now().Add(lingerTime)) // fails only if all else does too
+	if refused {
+		c.awaitCloseOK()
+	}
+	c.workers.Wait()
+	c.socket.Close()
+}
+
+// leave gives back all that the connection holds in the broker.
+func (c *connection) leave() {
+	if c.session == nil {
+		return
+	}
+	c.publishOvertaken()
+	c.flush()
+	// Every consumer stops first, so that none is given what another returns.
+	for _, ch := range c.channels {
+		ch.cancelConsumers()
+	}
+	for _, ch := range c.channels {
+		ch.shut()
+	}
+	c.session.Close()
+}
+
+// awaitCloseOK discards input until the client answers. Closing with input
+// unread would reset the connection, and the client might never see why. The
+// framing may be broken, so this looks for the answer's bytes.
+func (c *connection) awaitCloseOK() {
+	for !bytes.Contains(c.in.unread(), closeOKFrame) {
+		c.in.skip(max(len(c.in.unread())-len(closeOKFrame), 0))
+		if c.in.fill(c.socket) != nil {
+			return
+		}
+	}
+}
+
+func (c *connection) logEnd(cause error) {
+	logger, client := c.options.Logger, c.socket.RemoteAddr()
+	refusal, _ := errors.AsType[*protocol.Error](cause)
+	switch {
+	case errors.Is(cause, errClientClosed), refusal != nil && refusal.Code == protocol.ConnectionForced:
+		logger.Info("connection closed", "client", client)
+	case errors.Is(cause, io.EOF) && c.lastHeard.IsZero():
+		logger.Debug("connection closed before it said anything, as a health check's does", "client", client)
+	case errors.Is(cause, io.EOF):
+		logger.Warn("connection closed", "client", client, "reason", "the client went away without connection.close")
+	default:
+		logger.Warn("connection closed", "client", client, "reason", cause)
+	}
+}

@@ -1,0 +1,82 @@
+package amqp091
+
+import (
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/wire091"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+func (ch *channel) consume(m *wire091.BasicConsume) error {
+	c := ch.connection
+	if m.ConsumerTag == "" {
+		m.ConsumerTag = protocol.GenerateName("amq.ctag-")
+	}
+	c.mutex.Lock()
+	tagTaken, hasReplies := ch.consumers[m.ConsumerTag] != nil, ch.replies != nil
+	c.mutex.Unlock()
+
+	added := &consumer{channel: ch, tag: []byte(m.ConsumerTag), autoAck: m.NoAck}
+	var err error
+	switch {
+	case tagTaken:
+		err = protocol.NotAllowed.Errorf("attempt to reuse consumer tag '%s'", m.ConsumerTag)
+	case m.Queue != protocol.ReplyQueue:
+		if m.Queue, err = ch.queueName(m.Queue); err == nil {
+			options := queue.SubscribeOptions{AutoAck: m.NoAck, Exclusive: m.Exclusive, Prefetch: ch.prefetch}
+			added.Consumption, err = c.session.Consume(m.Queue, options, m.Arguments, added)
+		}
+	case hasReplies:
+		err = protocol.PreconditionFailed.Errorf("reply consumer already set")
+	case !m.NoAck:
+		err = protocol.PreconditionFailed.Errorf("reply consumer cannot acknowledge")
+	default:
+		added.replyAddress, added.Consumption, err = c.session.ConsumeReplies(added)
+	}
+	if err := ch.answer(m.NoWait, &wire091.BasicConsumeOK{ConsumerTag: m.ConsumerTag}, err); err != nil {
+		return err
+	}
+	added.start()
+	return nil
+}
+
+func (ch *channel) cancel(m *wire091.BasicCancel) error {
+	c := ch.connection
+	c.mutex.Lock()
+	cancelled := ch.consumers[m.ConsumerTag]
+	if cancelled != nil {
+		cancelled.unregister()
+	}
+	c.mutex.Unlock()
+	if cancelled != nil {
+		cancelled.Cancel()
+		ch.sharePrefetch()
+	}
+	return ch.answer(m.NoWait, &wire091.BasicCancelOK{ConsumerTag: m.ConsumerTag}, nil)
+}
+
+func (ch *channel) get(m *wire091.BasicGet) error {
+	c := ch.connection
+	name, err := ch.queueName(m.Queue)
+	if err != nil {
+		return err
+	}
+	fetched, ackTimeout, err := c.session.Get(name, m.NoAck)
+	if fetched == nil {
+		return ch.answer(false, &wire091.BasicGetEmpty{}, err)
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	ch.lastTag++
+	if !m.NoAck {
+		getter := &consumer{channel: ch, Consumption: protocol.Consumption{Subscription: fetched.Subscription, AckTimeout: ackTimeout}}
+		ch.unacked.Add(ch.lastTag, unacked{consumer: getter, number: fetched.Number, due: ch.ackDeadline(ackTimeout)})
+	}
+	c.sendLocked(ch.number, &wire091.BasicGetOK{
+		Tag: ch.lastTag, Redelivered: fetched.Redelivered,
+		Exchange: string(fetched.Exchange), Key: string(fetched.RoutingKey), Messages: uint32(fetched.Remaining),
+	})
+	c.out.appendStored(ch.number, &fetched.Message, c.frameMax)
+	c.out.replyBytes += int(fetched.Cost)
+	c.noteCongestion()
+	return nil
+}

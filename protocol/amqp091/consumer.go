@@ -1,0 +1,132 @@
+package amqp091
+
+import (
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/wire091"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// consumer receives a subscription's deliveries. One with no tag stands for a basic.get.
+type consumer struct {
+	protocol.Consumption
+	channel      *channel
+	tag          []byte
+	autoAck      bool
+	replyAddress string // of a direct reply-to consumer
+	closed       bool
+
+	// Guarded by the connection's mutex.
+	registered, cancelled bool
+	window                int64 // the byte credit in circulation
+	unwritten             int64 // the part of it that is in the outbox
+	credit                int64 // message credit that the queue holds
+	starved, draining     bool
+	turn                  uint64 // when it was last dealt credit
+}
+
+var _ queue.Receiver = (*consumer)(nil)
+
+// start lets deliveries begin, once the client knows of the consumer.
+func (s *consumer) start() {
+	ch, c := s.channel, s.channel.connection
+	c.mutex.Lock()
+	if s.cancelled {
+		s.announceCancel()
+		c.mutex.Unlock()
+		return
+	}
+	if ch.consumers == nil {
+		ch.consumers = make(map[string]*consumer)
+	}
+	ch.consumers[string(s.tag)], s.registered = s, true
+	if s.replyAddress != "" {
+		ch.replies = s
+	}
+	c.consumerCount++
+	if s.autoAck || ch.shared.limit == 0 {
+		s.credit = queue.Unlimited
+	}
+	credit := queue.Credit{Messages: s.credit, Bytes: s.refill()}
+	c.mutex.Unlock()
+	s.Grant(credit)
+	ch.sharePrefetch()
+}
+
+// unregister needs the connection's mutex.
+func (s *consumer) unregister() {
+	ch := s.channel
+	delete(ch.consumers, string(s.tag))
+	if ch.replies == s {
+		ch.replies = nil
+	}
+	s.registered = false
+	ch.connection.consumerCount--
+}
+
+// refill returns the byte credit to grant once the outbox is written, which also
+// moves the consumer to its present share of the window. It needs the connection's mutex.
+func (s *consumer) refill() int64 {
+	window := int64(max(deliveryWindow/max(s.channel.connection.consumerCount, 1), minConsumerWindow))
+	credit := s.unwritten + window - s.window
+	s.window, s.unwritten = window, 0
+	return credit
+}
+
+func (s *consumer) Deliver(deliveries []queue.Delivery) {
+	ch, c := s.channel, s.channel.connection
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.out.open()
+	if s.unwritten == 0 {
+		c.out.debtors = append(c.out.debtors, s)
+	}
+	record := unacked{consumer: s}
+	if !s.autoAck {
+		record.due = ch.ackDeadline(s.AckTimeout)
+		ch.shared.unacked += int64(len(deliveries))
+	}
+	s.credit -= int64(len(deliveries))
+	for i := range deliveries {
+		d := &deliveries[i]
+		ch.lastTag++
+		if !s.autoAck {
+			record.number = d.Number
+			ch.unacked.Add(ch.lastTag, record)
+		}
+		deliver := wire091.Deliver{ConsumerTag: s.tag, Tag: ch.lastTag, Redelivered: d.Redelivered, Exchange: d.Exchange, Key: d.RoutingKey}
+		c.out.bytes = deliver.Append(c.out.bytes, ch.number)
+		c.out.appendStored(ch.number, &d.Message, c.frameMax)
+		s.unwritten += d.Cost
+	}
+	c.startWriter()
+}
+
+func (s *consumer) Starved() {
+	s.channel.connection.mutex.Lock()
+	defer s.channel.connection.mutex.Unlock()
+	s.starved = true
+	s.channel.sharePrefetchSoon()
+}
+
+func (s *consumer) Drained(unused int64) {
+	s.channel.connection.mutex.Lock()
+	defer s.channel.connection.mutex.Unlock()
+	s.credit, s.draining = s.credit-unused, false
+	s.channel.sharePrefetchSoon()
+}
+
+func (s *consumer) Cancelled() {
+	s.channel.connection.mutex.Lock()
+	defer s.channel.connection.mutex.Unlock()
+	if s.cancelled = true; s.registered {
+		s.unregister()
+		s.announceCancel()
+		s.channel.sharePrefetchSoon()
+	}
+}
+
+func (s *consumer) announceCancel() {
+	if c := s.channel.connection; c.hearsCancel {
+		c.sendLocked(s.channel.number, &wire091.BasicCancel{ConsumerTag: string(s.tag), NoWait: true})
+	}
+}

@@ -1,0 +1,172 @@
+package amqp091
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/protocol/wire091"
+)
+
+// handshakeFrameMax is the largest frame that a client may send before tuning.
+const handshakeFrameMax = 8192
+
+// handshake takes a new socket to an open session.
+func (c *connection) handshake() error {
+	deadline := time.Now().Add(c.options.HandshakeTimeout)
+	if err := c.readProtocolHeader(deadline); err != nil {
+		return err
+	}
+	c.send(0, &wire091.ConnectionStart{
+		Minor: 9, Properties: c.serverProperties(),
+		Mechanisms: strings.Join(c.options.Mechanisms, " "), Locales: "en_US",
+	})
+	var started wire091.ConnectionStartOK
+	if err := expect(c, &started, deadline); err != nil {
+		return err
+	}
+	user, err := c.login(&started)
+	if err != nil {
+		return err
+	}
+	c.hearsCancel, c.hearsBlocked = capable(&started, "consumer_cancel_notify"), capable(&started, "connection.blocked")
+	if err := c.tune(deadline); err != nil {
+		return err
+	}
+
+	var open wire091.ConnectionOpen
+	if err := expect(c, &open, deadline); err != nil {
+		return err
+	}
+	if c.session, err = c.options.Broker.Open(user, open.VHost); err != nil {
+		return blame(wire091.IDOf(&open), err)
+	}
+	c.send(0, &wire091.ConnectionOpenOK{})
+	name, _ := started.Properties.Get("connection_name").Text()
+	c.options.Logger.Info("connection opened", "client", c.socket.RemoteAddr(), "user", user, "vhost", open.VHost, "name", name)
+	return nil
+}
+
+func (c *connection) readProtocolHeader(deadline time.Time) error {
+	const header = wire091.ProtocolHeader
+	for len(c.in.unread()) < len(header) {
+		if err := c.readHandshake(deadline); err != nil {
+			return hangUp(err)
+		}
+	}
+	// Some old clients announce 0-9-1 as 0-9.
+	if got := string(c.in.unread()[:len(header)]); got != header && got != "AMQP\x01\x01\x00\x09" {
+		c.mutex.Lock()
+		defer c.mutex.Unlock()
+		c.reply(func(b []byte) []byte { return append(b, header...) })
+		return fmt.Errorf("the client does not speak AMQP 0-9-1: it began with %q", got)
+	}
+	c.in.skip(len(header))
+	return nil
+}
+
+func (c *connection) readHandshake(deadline time.Time) error {
+	err := c.read(deadline)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return fmt.Errorf("the handshake was not finished within %s", c.options.HandshakeTimeout)
+	}
+	return err
+}
+
+// expect reads the next method, which must be of the wanted type.
+func expect[T any, Pointer interface {
+	*T
+	wire091.Method
+}](c *connection, wanted Pointer, deadline time.Time) error {
+	var frame wire091.Frame
+	for found := false; !found || frame.Type == wire091.FrameHeartbeat; {
+		var err error
+		if found, err = c.in.next(&frame, c.frameMax); err == nil && !found {
+			err = c.readHandshake(deadline)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if frame.Channel == 0 && frame.MethodID() == idConnectionClose {
+		return errClientClosed
+	}
+	if frame.Channel != 0 || frame.MethodID() != wire091.IDOf(wanted) {
+		return blame(frame.MethodID(), protocol.ChannelError.Errorf("expected '%s'", wire091.IDOf(wanted)))
+	}
+	method, err := decodeMethod(&frame)
+	if err != nil {
+		return blame(frame.MethodID(), err)
+	}
+	*wanted = *method.(Pointer)
+	return nil
+}
+
+func (c *connection) tune(deadline time.Time) error {
+	c.send(0, &wire091.ConnectionTune{
+		ChannelMax: c.options.ChannelMax, FrameMax: c.options.FrameMax, Heartbeat: uint16(c.options.Heartbeat / time.Second),
+	})
+	var tuned wire091.ConnectionTuneOK
+	err := expect(c, &tuned, deadline)
+	if err != nil {
+		return err
+	}
+	if err = checkTuned("frame_max", int(tuned.FrameMax), wire091.MinFrameMax, int(c.options.FrameMax)); err == nil {
+		err = checkTuned("channel_max", int(tuned.ChannelMax), 1, int(c.options.ChannelMax))
+	}
+	if err != nil {
+		return blame(wire091.IDOf(&tuned), err)
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.frameMax, c.channelMax = int(tuned.FrameMax), int(tuned.ChannelMax)
+	if c.channelMax == 0 {
+		c.channelMax = math.MaxUint16
+	}
+	if c.heartbeat = time.Duration(tuned.Heartbeat) * time.Second; c.heartbeat > 0 {
+		c.scheduleBeat()
+	}
+	return nil
+}
+
+// checkTuned checks a limit that the client has chosen. Zero means no limit.
+func checkTuned(name string, value, least, most int) error {
+	switch {
+	case value != 0 && value < least:
+		return protocol.NotAllowed.Errorf("negotiated %s = %d is lower than the minimum allowed value (%d)", name, value, least)
+	case most != 0 && value == 0:
+		return protocol.NotAllowed.Errorf("negotiated %s = 0 (no limit) is higher than the maximum allowed value (%d)", name, most)
+	case most != 0 && value > most:
+		return protocol.NotAllowed.Errorf("negotiated %s = %d is higher than the maximum allowed value (%d)", name, value, most)
+	}
+	return nil
+}
+
+func capable(started *wire091.ConnectionStartOK, capability string) bool {
+	has, _ := started.Properties.Get("capabilities").Table().Get(capability).Bool()
+	return has
+}
+
+func (c *connection) serverProperties() field.Table {
+	var capabilities field.Table
+	for _, name := range []string{
+		"publisher_confirms", "exchange_exchange_bindings", "basic.nack", "consumer_cancel_notify",
+		"connection.blocked", "consumer_priorities", "authentication_failure_close", "per_consumer_qos", "direct_reply_to",
+	} {
+		capabilities = capabilities.Append(name, field.Bool(true))
+	}
+	return field.Table{}.
+		Append("capabilities", field.Nested(capabilities)).
+		Append("cluster_name", field.Text(c.options.ClusterName)).
+		Append("product", field.Text(protocol.CompatibleProduct)).
+		Append("version", field.Text(protocol.CompatibleVersion)).
+		Append("platform", field.Text("warren on "+runtime.Version())).
+		Append("information", field.Text("This is warren, a broker compatible with RabbitMQ and not affiliated with its makers.")).
+		Append("warren_version", field.Text(c.options.Version))
+}

@@ -1,0 +1,79 @@
+package amqp091
+
+import (
+	"io"
+	"net"
+	"sync"
+
+	"github.com/warrenmq/warren/protocol/wire091"
+	"github.com/warrenmq/warren/storage/message"
+)
+
+const (
+	// borrowSize is the size from which a stored body is written from where it lies.
+	borrowSize = 32 << 10
+	// maxPooledOutbox keeps a rare huge buffer out of the pool.
+	maxPooledOutbox = 2 << 20
+)
+
+var outboxPool = sync.Pool{New: func() any { return new([]byte) }}
+
+// outbox is frames that await the writer. An empty one holds no memory.
+type outbox struct {
+	bytes  []byte
+	pooled *[]byte
+	loans  []loan
+
+	// replyBytes counts all but deliveries, which credit keeps in bounds.
+	replyBytes int
+	// debtors are the consumers whose byte credit returns once this is written.
+	debtors []*consumer
+}
+
+// loan is borrowed bytes, and where they belong among the outbox's own.
+type loan struct {
+	at    int
+	bytes []byte
+}
+
+// open readies the outbox for appending to its bytes.
+func (o *outbox) open() {
+	if o.pooled == nil {
+		o.pooled = outboxPool.Get().(*[]byte)
+		o.bytes = (*o.pooled)[:0]
+	}
+}
+
+// appendStored appends the content of a message from a queue, whose bytes never change.
+func (o *outbox) appendStored(channel uint16, m *message.Message, frameMax int) {
+	if len(m.Body) < borrowSize {
+		o.bytes = wire091.AppendContent(o.bytes, channel, m.Properties, m.Body, frameMax)
+		return
+	}
+	o.bytes = wire091.AppendHeader(o.bytes, channel, len(m.Body), m.Properties)
+	for body := m.Body; len(body) > 0; {
+		size := min(len(body), frameMax-wire091.FrameOverhead)
+		o.bytes = wire091.AppendFrameHead(o.bytes, wire091.FrameBody, channel, size)
+		o.loans = append(o.loans, loan{len(o.bytes), body[:size]})
+		o.bytes, body = append(o.bytes, wire091.FrameEnd), body[size:]
+	}
+}
+
+// drain writes everything, and gives up the outbox's memory.
+func (o *outbox) drain(w io.Writer) (err error) {
+	if len(o.loans) == 0 {
+		_, err = w.Write(o.bytes)
+	} else {
+		pieces, from := make(net.Buffers, 0, 2*len(o.loans)+1), 0
+		for _, l := range o.loans {
+			pieces, from = append(pieces, o.bytes[from:l.at], l.bytes), l.at
+		}
+		pieces = append(pieces, o.bytes[from:])
+		_, err = pieces.WriteTo(w)
+	}
+	if cap(o.bytes) <= maxPooledOutbox {
+		*o.pooled = o.bytes
+		outboxPool.Put(o.pooled)
+	}
+	return err
+}

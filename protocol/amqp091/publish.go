@@ -1,0 +1,195 @@
+package amqp091
+
+import (
+	"bytes"
+	"strconv"
+
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/wire091"
+	"github.com/warrenmq/warren/storage/message"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// maxKeptProperties is the most memory that a channel keeps for the next message's properties.
+const maxKeptProperties = 4 << 10
+
+// incoming is the message that a channel is receiving. Its frames may come in
+// different reads, so all is copied but a body that comes in one frame.
+type incoming struct {
+	expects   wire091.FrameType // zero between messages
+	mandatory bool
+	bodySize  int
+
+	exchange, key, properties []byte
+	bodyParts                 [][]byte
+	received                  int
+
+	// described is a message with those properties, and no more. Publishers tend
+	// to repeat their properties, which then need no second look.
+	described message.Message
+	// current is the message being staged; it lives here to stay off the heap.
+	current message.Message
+}
+
+func (ch *channel) beginPublish(frame *wire091.Frame) error {
+	var publish wire091.Publish
+	if err := publish.Decode(frame); err != nil {
+		return malformed(frame, err)
+	}
+	if publish.Immediate {
+		return protocol.NotImplemented.Errorf("immediate=true")
+	}
+	if ch.incoming == nil {
+		ch.incoming, ch.publisher = new(incoming), ch.connection.session.NewPublisher()
+	}
+	in := ch.incoming
+	in.exchange, in.key = append(in.exchange[:0], publish.Exchange...), append(in.key[:0], publish.Key...)
+	in.expects, in.mandatory = wire091.FrameHeader, publish.Mandatory
+	return nil
+}
+
+func (ch *channel) handleContent(frame *wire091.Frame) error {
+	in := ch.incoming
+	switch {
+	case frame.Type != in.expects && in.expects == wire091.FrameHeader:
+		return protocol.UnexpectedFrame.Errorf("expected content header for class 60, got non content header frame instead")
+	case frame.Type != in.expects:
+		return protocol.UnexpectedFrame.Errorf("expected content body, got non content body frame instead")
+	case frame.Type == wire091.FrameHeader:
+		return ch.handleHeader(frame)
+	case in.received == 0 && len(frame.Payload) == in.bodySize:
+		return ch.publish(frame.Payload)
+	}
+	if in.received += len(frame.Payload); in.received > in.bodySize {
+		return protocol.FrameError.Errorf("the body frames hold more than the %d bytes that their header gave", in.bodySize)
+	}
+	if last := len(in.bodyParts) - 1; last >= 0 && len(in.bodyParts[last]) < wire091.MinFrameMax/2 {
+		in.bodyParts[last] = append(in.bodyParts[last], frame.Payload...) // tiny frames must not cost a part each
+	} else {
+		in.bodyParts = append(in.bodyParts, bytes.Clone(frame.Payload))
+	}
+	if in.received < in.bodySize {
+		return nil
+	}
+	body := bytes.Join(in.bodyParts, nil)
+	in.bodyParts, in.received = nil, 0
+	return ch.publish(body)
+}
+
+func (ch *channel) handleHeader(frame *wire091.Frame) error {
+	var header wire091.Header
+	if err := header.Decode(frame); err != nil {
+		return malformed(frame, err)
+	}
+	if header.Class != wire091.BasicClass {
+		return protocol.UnexpectedFrame.Errorf("expected content header for class 60, got one for class %d instead", header.Class)
+	}
+	if limit := ch.connection.options.MaxMessageSize; header.BodySize > uint64(limit) {
+		return protocol.PreconditionFailed.Errorf("message size %d is larger than configured max size %d", header.BodySize, limit)
+	}
+	in := ch.incoming
+	if len(in.properties) == 0 || !bytes.Equal(in.properties, header.Properties) {
+		in.properties = append(in.properties[:0], header.Properties...)
+		if err := in.describe(frame); err != nil {
+			return err
+		}
+	}
+	if in.expects, in.bodySize = wire091.FrameBody, int(header.BodySize); in.bodySize == 0 {
+		return ch.publish(nil)
+	}
+	return nil
+}
+
+// describe validates the properties, and reads those that queues act on.
+func (in *incoming) describe(frame *wire091.Frame) error {
+	var properties wire091.Properties
+	if err := properties.Decode(in.properties); err != nil {
+		return malformed(frame, err)
+	}
+	in.described = message.Message{
+		Properties: in.properties,
+		Persistent: properties.Octet(wire091.DeliveryMode) == wire091.PersistentMode,
+		Priority:   properties.Octet(wire091.Priority),
+	}
+	if expiration := properties[wire091.Expiration]; expiration != nil {
+		ttl, err := strconv.ParseInt(string(expiration), 10, 64)
+		if err != nil || ttl < 0 || ttl > queue.MaxMillis {
+			return protocol.PreconditionFailed.Errorf(
+				"invalid expiration '%s': want milliseconds, from 0 to %d", string(expiration), int64(queue.MaxMillis))
+		}
+		in.described.HasTTL, in.described.TTL = true, ttl
+	}
+	return nil
+}
+
+// publish stages the message that is now whole.
+func (ch *channel) publish(body []byte) error {
+	in := ch.incoming
+	m := &in.current
+	*m = in.described
+	m.Exchange, m.RoutingKey, m.Body, in.expects = in.exchange, in.key, body, 0
+	if string(wire091.Lookup(m.Properties, wire091.ReplyTo)) == protocol.ReplyQueue {
+		if err := ch.addressReply(m); err != nil {
+			return err
+		}
+	}
+	routed, err := ch.publisher.Stage(m)
+	if err != nil {
+		return err
+	}
+	if !routed && in.mandatory {
+		ch.returnMessage(m)
+	}
+	m.Body = nil
+	if cap(in.properties) > maxKeptProperties {
+		*in = incoming{}
+	}
+	if ch.transaction != nil {
+		return ch.checkTransactionSize()
+	}
+	ch.touch()
+	return nil
+}
+
+// addressReply swaps the pseudo-queue for the address of this channel's reply consumer.
+func (ch *channel) addressReply(m *message.Message) error {
+	ch.connection.mutex.Lock()
+	defer ch.connection.mutex.Unlock()
+	if ch.replies == nil {
+		return protocol.PreconditionFailed.Errorf("fast reply consumer does not exist")
+	}
+	m.Properties = wire091.Replace(m.Properties, wire091.ReplyTo, []byte(ch.replies.replyAddress))
+	return nil
+}
+
+// returnMessage sends an unroutable message back, which thus precedes its confirm.
+func (ch *channel) returnMessage(m *message.Message) {
+	c := ch.connection
+	appendReturn := func(b []byte) []byte {
+		b = wire091.AppendMethod(b, ch.number, &wire091.BasicReturn{
+			Code: uint16(protocol.NoRoute), Text: protocol.NoRoute.String(), Exchange: string(m.Exchange), Key: string(m.RoutingKey),
+		})
+		return wire091.AppendContent(b, ch.number, m.Properties, m.Body, c.frameMax)
+	}
+	if ch.transaction != nil {
+		ch.transaction.returns = appendReturn(ch.transaction.returns)
+		return
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.reply(appendReturn)
+	c.noteCongestion()
+}
+
+func (ch *channel) flushPublishes() {
+	switch {
+	case ch.publisher == nil || ch.transaction != nil:
+	case ch.confirms == nil:
+		ch.publisher.Flush(0, nil)
+	default:
+		count, _ := ch.publisher.Staged()
+		first := ch.confirms.published + 1
+		ch.confirms.published += uint64(count)
+		ch.publisher.Flush(first, ch.confirm)
+	}
+}

@@ -1,0 +1,160 @@
+package amqp091
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/wire091"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// unacked is a delivery that awaits its ack, nack or reject.
+type unacked struct {
+	consumer *consumer
+	number   uint64
+	due      time.Duration // see ackDeadline
+	// pending is set while an open transaction holds its settlement.
+	pending bool
+}
+
+// settledRun is consecutive deliveries of one consumer, with one outcome.
+type settledRun struct {
+	consumer *consumer
+	outcome  queue.Outcome
+	numbers  queue.Span
+}
+
+func (ch *channel) noteSettlement(frame *wire091.Frame) error {
+	var s wire091.Settlement
+	if err := s.Decode(frame); err != nil {
+		return malformed(frame, err)
+	}
+	ch.settlements = append(ch.settlements, s)
+	ch.touch()
+	return nil
+}
+
+// flushSettlements applies the settlements noted since the last flush. An
+// unknown tag closes the channel.
+func (ch *channel) flushSettlements() {
+	settlements := ch.settlements
+	if len(settlements) == 0 {
+		return
+	}
+	ch.connection.mutex.Lock()
+	applied := 0
+	for applied < len(settlements) && ch.settle(settlements[applied]) {
+		applied++
+	}
+	ch.connection.mutex.Unlock()
+	ch.settlements = settlements[:0]
+	ch.tellQueues()
+	if applied < len(settlements) {
+		unknown := settlements[applied]
+		ch.refuse(unknown.Method, &protocol.Error{Code: protocol.PreconditionFailed, Reason: fmt.Sprint("unknown delivery tag ", unknown.Tag)})
+	}
+}
+
+// settle reports whether the tag was known. It needs the connection's mutex.
+func (ch *channel) settle(s wire091.Settlement) bool {
+	outcome := queue.Reject
+	if s.Method == wire091.IDAck {
+		outcome = queue.Acknowledge
+	} else if s.Requeue {
+		outcome = queue.Requeue
+	}
+	if s.Multiple && s.Tag == 0 {
+		s.Tag = math.MaxUint64
+	} else if delivery := ch.unacked.Get(s.Tag); delivery == nil || delivery.pending {
+		return false
+	}
+
+	switch {
+	case ch.transaction == nil && s.Multiple:
+		ch.takeThrough(s.Tag, outcome)
+	case ch.transaction == nil:
+		ch.take(s.Tag, outcome)
+	case s.Multiple:
+		for tag, delivery := range ch.unacked.All() {
+			if tag > s.Tag {
+				break
+			}
+			ch.transaction.add(tag, delivery, outcome)
+		}
+	default:
+		ch.transaction.add(s.Tag, ch.unacked.Get(s.Tag), outcome)
+	}
+	return true
+}
+
+func (tx *transaction) add(tag uint64, delivery *unacked, outcome queue.Outcome) {
+	if !delivery.pending {
+		delivery.pending = true
+		tx.settlements = append(tx.settlements, pendingSettlement{tag, outcome})
+	}
+}
+
+func (ch *channel) takeThrough(last uint64, outcome queue.Outcome) {
+	for ch.unacked.Len() > 0 {
+		tag, _ := ch.unacked.First()
+		if tag > last {
+			return
+		}
+		ch.take(tag, outcome)
+	}
+}
+
+// take moves a delivery from the unacknowledged ones to those that tellQueues
+// will settle. It needs the connection's mutex.
+func (ch *channel) take(tag uint64, outcome queue.Outcome) {
+	d, _ := ch.unacked.Remove(tag)
+	if d.consumer.tag != nil {
+		ch.shared.unacked--
+	}
+	if n := len(ch.settled); n > 0 {
+		if run := &ch.settled[n-1]; run.consumer == d.consumer && run.outcome == outcome && run.numbers.Last+1 == d.number {
+			run.numbers.Last++
+			return
+		}
+	}
+	ch.settled = append(ch.settled, settledRun{d.consumer, outcome, queue.Span{First: d.number, Last: d.number}})
+}
+
+func (ch *channel) tellQueues() {
+	if len(ch.settled) == 0 {
+		return
+	}
+	var numbers []queue.Span
+	for i, run := range ch.settled {
+		numbers = append(numbers, run.numbers)
+		if next := i + 1; next == len(ch.settled) || ch.settled[next].consumer != run.consumer || ch.settled[next].outcome != run.outcome {
+			run.consumer.Settle(run.outcome, numbers)
+			numbers = numbers[:0]
+		}
+	}
+	clear(ch.settled)
+	ch.settled = ch.settled[:0]
+	ch.sharePrefetch()
+}
+
+// recover requeues all that is unacknowledged, and not settled in an open transaction.
+func (ch *channel) recover(requeue, noWait bool) error {
+	if !requeue {
+		return protocol.NotImplemented.Errorf("requeue=false")
+	}
+	ch.connection.mutex.Lock()
+	var tags []uint64
+	for tag, delivery := range ch.unacked.All() {
+		if !delivery.pending {
+			tags = append(tags, tag)
+		}
+	}
+	for _, tag := range tags {
+		ch.take(tag, queue.Requeue)
+	}
+	ch.connection.mutex.Unlock()
+	defer ch.tellQueues() // the redeliveries follow the reply
+	return ch.answer(noWait, &wire091.BasicRecoverOK{}, nil)
+}

@@ -1,0 +1,120 @@
+// Package protocol holds what every front end asks of the broker behind it. The
+// front ends and their wire formats are in the packages below. None of these
+// packages is offered to other programs.
+//
+// A method that refuses returns an [*Error]; any other error is the broker's fault.
+package protocol
+
+import (
+	"net"
+	"time"
+
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/storage/message"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// Clients switch features by the server's name and version, so the fields that
+// they read give the level at which warren is compatible.
+const (
+	CompatibleProduct = "RabbitMQ"
+	CompatibleVersion = "4.2.0"
+)
+
+// ReplyQueue is the pseudo-queue of direct reply-to.
+const ReplyQueue = "amq.rabbitmq.reply-to"
+
+// Broker lets clients in.
+type Broker interface {
+	// Authenticate checks a login. The error is for the log, not for the client.
+	Authenticate(user, password string, from net.Addr) error
+
+	// Open starts an authenticated user's session on a virtual host.
+	Open(user, vhost string) (Session, error)
+}
+
+// Session is one connection's use of a virtual host. It and its publishers
+// belong to one goroutine.
+type Session interface {
+	// DeclareExchange creates the exchange, or checks that it exists as declared.
+	DeclareExchange(Exchange) error
+	// CheckExchange is a passive declaration.
+	CheckExchange(name string) error
+	DeleteExchange(name string, ifUnused bool) error
+
+	// DeclareQueue creates the queue, or checks that it exists as declared. It
+	// returns the name, which the broker chooses if none is given.
+	DeclareQueue(Queue) (string, queue.Status, error)
+	// CheckQueue is a passive declaration.
+	CheckQueue(name string) (queue.Status, error)
+	// DeleteQueue and PurgeQueue return the number of ready messages removed.
+	DeleteQueue(name string, ifUnused, ifEmpty bool) (int, error)
+	PurgeQueue(name string) (int, error)
+
+	Bind(Binding) error
+	Unbind(Binding) error
+
+	// Consume subscribes to a queue. The arguments may add to the options.
+	Consume(name string, options queue.SubscribeOptions, arguments field.Table, receiver queue.Receiver) (Consumption, error)
+	// ConsumeReplies subscribes to the replies sent to a new address, which it returns.
+	ConsumeReplies(receiver queue.Receiver) (string, Consumption, error)
+	// Get returns a queue's first ready message, or nil, and its ack timeout.
+	Get(name string, autoAck bool) (*queue.Fetched, time.Duration, error)
+
+	NewPublisher() Publisher
+
+	// HeldBack returns nil if the session may publish, and otherwise a channel
+	// that is closed when it is worth asking again. The alarm is empty if the
+	// session has merely used up its credit.
+	HeldBack() (alarm string, released <-chan struct{})
+
+	// Close deletes the session's exclusive queues.
+	Close()
+}
+
+// Exchange is an exchange's declaration.
+type Exchange struct {
+	Name, Type                    string
+	Durable, AutoDelete, Internal bool
+	Arguments                     field.Table
+}
+
+// Queue is a queue's declaration.
+type Queue struct {
+	Name                           string
+	Durable, Exclusive, AutoDelete bool
+	Arguments                      field.Table
+}
+
+// Binding leads from an exchange to a queue, or to another exchange.
+type Binding struct {
+	Source, Destination string
+	ToExchange          bool
+	Key                 string
+	Arguments           field.Table
+}
+
+// Consumption is a subscription, and how long each of its deliveries may stay
+// unsettled. A zero AckTimeout sets no limit.
+type Consumption struct {
+	queue.Subscription
+	AckTimeout time.Duration
+}
+
+// Publisher gathers messages, and hands them to their queues in batches.
+type Publisher interface {
+	// Stage routes the message, keeps a copy, and reports whether any queue will
+	// get it. It may repoint the message's slices.
+	Stage(*message.Message) (routed bool, err error)
+
+	// Staged returns the number of messages staged, and the memory that they take.
+	Staged() (count, bytes int)
+
+	// Flush sends the staged messages on, numbered from first. Unless report is
+	// nil, it hears of each number once, when all of that message's queues have
+	// answered. It is a callback in the sense of [queue.Queue].
+	Flush(first uint64, report func(numbers queue.Span, accepted bool))
+
+	// Discard forgets the staged messages.
+	Discard()
+}
