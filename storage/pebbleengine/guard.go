@@ -1,0 +1,77 @@
+package pebbleengine
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// guard is a file system that keeps write errors from Pebble, which would answer
+// them by panicking, by exiting, or by retrying in a loop. Instead it reports the
+// first one, and stops for ever each goroutine that meets one. What is on disk
+// is then as after a crash, and the next start recovers it.
+type guard struct {
+	vfs.FS
+	report atomic.Pointer[func(error)]
+
+	once    sync.Once
+	tripped chan struct{}
+	cause   error
+}
+
+func newGuard(fs vfs.FS) *guard { return &guard{FS: fs, tripped: make(chan struct{})} }
+
+// arm starts the guarding. Until then errors pass, so that Open can return them.
+func (g *guard) arm(report func(error)) { g.report.Store(&report) }
+
+func (g *guard) check(err error) error {
+	report := g.report.Load()
+	if err == nil || report == nil {
+		return err
+	}
+	g.once.Do(func() {
+		g.cause = err
+		close(g.tripped)
+		(*report)(err)
+	})
+	select {}
+}
+
+func (g *guard) guarded(file vfs.File, err error) (vfs.File, error) {
+	if err != nil {
+		return nil, g.check(err)
+	}
+	return guardedFile{file, g}, nil
+}
+
+func (g *guard) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	return g.guarded(g.FS.Create(name, category))
+}
+
+func (g *guard) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	return g.guarded(g.FS.ReuseForWrite(old, name, category))
+}
+
+func (g *guard) OpenDir(name string) (vfs.File, error) { return g.guarded(g.FS.OpenDir(name)) }
+func (g *guard) Rename(old, name string) error         { return g.check(g.FS.Rename(old, name)) }
+func (g *guard) Unwrap() vfs.FS                        { return g.FS }
+
+type guardedFile struct {
+	vfs.File
+	guard *guard
+}
+
+func (f guardedFile) Write(p []byte) (int, error) {
+	n, err := f.File.Write(p)
+	return n, f.guard.check(err)
+}
+
+func (f guardedFile) SyncTo(length int64) (bool, error) {
+	full, err := f.File.SyncTo(length)
+	return full, f.guard.check(err)
+}
+
+func (f guardedFile) Sync() error     { return f.guard.check(f.File.Sync()) }
+func (f guardedFile) SyncData() error { return f.guard.check(f.File.SyncData()) }
+func (f guardedFile) Close() error    { return f.guard.check(f.File.Close()) }

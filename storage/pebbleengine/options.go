@@ -1,0 +1,72 @@
+package pebbleengine
+
+import (
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+const (
+	// A message that is settled while it is in a memtable is never written to a table.
+	memtableBytes = 32 << 20
+	memtableCount = 2
+	// Memtables count against the cache; this is what remains for blocks.
+	blockCacheBytes = 8 << 20
+)
+
+func (e *engine) pebbleOptions(logger *slog.Logger) *pebble.Options {
+	options := &pebble.Options{
+		FS:                 orderedMarkers{e.guard},
+		Logger:             pebbleLogger{logger.With("component", "pebble"), e.guard},
+		FormatMajorVersion: pebble.FormatValueSeparation,
+
+		MemTableSize:                memtableBytes,
+		MemTableStopWritesThreshold: memtableCount,
+		CacheSize:                   memtableCount*memtableBytes + blockCacheBytes,
+
+		// Logs are read in order and by exact key, so a deep level 0 costs little,
+		// and compacting messages that will soon be gone is waste.
+		L0CompactionThreshold: 16,
+		L0StopWritesThreshold: 1000,
+		LBaseMaxBytes:         512 << 20,
+
+		EventListener: &pebble.EventListener{
+			// The read that met the damage gets an error, and its caller says what was hit.
+			DataCorruption: func(info pebble.DataCorruptionInfo) {
+				logger.Error("a file of the message store is damaged", "file", info.Path, "error", info.Details)
+			},
+		},
+	}
+	options.Levels[0].BlockSize = 32 << 10
+	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
+	options.Experimental.ReadSamplingMultiplier = -1
+	options.Experimental.EnableColumnarBlocks = func() bool { return true }
+	// In blob files, batches are written once and never moved by a compaction.
+	options.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
+		return pebble.ValueSeparationPolicy{
+			Enabled: true, MinimumSize: 512, MaxBlobReferenceDepth: 1000,
+			RewriteMinimumAge: 10 * time.Second, TargetGarbageRatio: 0.5,
+		}
+	}
+	return options
+}
+
+type pebbleLogger struct {
+	logger *slog.Logger
+	guard  *guard
+}
+
+func (l pebbleLogger) Infof(format string, arguments ...any) {
+	l.logger.Debug(fmt.Sprintf(format, arguments...))
+}
+
+func (l pebbleLogger) Errorf(format string, arguments ...any) {
+	l.logger.Error(fmt.Sprintf(format, arguments...))
+}
+
+// Fatalf must not return: Pebble would carry on, and report a failed write as synced.
+func (l pebbleLogger) Fatalf(format string, arguments ...any) {
+	panic(l.guard.check(fmt.Errorf(format, arguments...)))
+}
