@@ -1,0 +1,68 @@
+// Package bench is the `warren bench` command: a load generator for any AMQP 0-9-1 broker,
+// which also checks that no message is lost, repeated or reordered.
+// The package is not offered to other programs.
+package bench
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/warrenmq/warren/bench/internal/load"
+)
+
+// Command returns the bench command. It handles interrupts itself, and leaves printing its error to the caller.
+func Command() *cobra.Command {
+	var flags flags
+	command := &cobra.Command{
+		Use:   "bench",
+		Short: "Measure the throughput and latency of an AMQP 0-9-1 broker",
+		Long: `Measure the throughput and latency of an AMQP 0-9-1 broker, on queues that are
+declared for the run and deleted after it.
+
+Latency starts when a message was due to be sent, so with --rate a stall counts against
+every message that it delays. A producer stays within 20,000 messages of its consumers,
+and each delivery is acknowledged singly. A lost connection moves to the next address
+and republishes what was not confirmed.
+
+The command fails if a message is lost, or is repeated or reordered with neither a republish
+nor the redelivered flag to explain it. With --confirm 0, --transient or --auto-ack, the
+messages that a lost connection may take with it are written off.`,
+		Example: `  warren bench
+  warren bench --size 16 --transient --confirm 0 --auto-ack
+  warren bench --rate 1000 --duration 30s --json
+  warren bench --backlog 500000`,
+		Args:          cobra.NoArgs,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		RunE: func(command *cobra.Command, _ []string) error {
+			options, err := flags.check(command.Flags())
+			if err != nil {
+				return err
+			}
+			return execute(command, options, flags.json)
+		},
+	}
+	flags.register(command.Flags())
+	return command
+}
+
+func execute(command *cobra.Command, options load.Options, asJSON bool) error {
+	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second interrupt ends the program without waiting for the queues to be deleted.
+	context.AfterFunc(ctx, stop)
+
+	result, err := load.Run(ctx, options, func(progress load.Progress) { printProgress(command.ErrOrStderr(), progress) })
+	if result == nil {
+		return err
+	}
+	if asJSON {
+		return errors.Join(result.Faults.Err(), err, printJSON(command.OutOrStdout(), result))
+	}
+	return errors.Join(result.Faults.Err(), err, printSummary(command.OutOrStdout(), result, options.Backlog > 0))
+}

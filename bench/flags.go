@@ -1,0 +1,110 @@
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
+
+	"github.com/warrenmq/warren/bench/internal/client"
+	"github.com/warrenmq/warren/bench/internal/load"
+)
+
+// flags is the command line, before it is checked.
+type flags struct {
+	options            load.Options
+	urls, consumerURLs []string
+	json               bool
+}
+
+// numberFlag declares a whole-number flag and its range.
+type numberFlag struct {
+	name                 string
+	value                *int
+	initial, least, most int
+	usage                string
+}
+
+func (f *flags) numbers() []numberFlag {
+	o := &f.options
+	return []numberFlag{
+		{"queues", &o.Queues, 1, 1, load.MaxProducers, "number of queues"},
+		{"producers", &o.Producers, 1, 1, load.MaxProducers, "producer connections for each queue"},
+		{"consumers", &o.Consumers, 1, 1, load.MaxProducers, "consumer connections for each queue"},
+		{"size", &o.Size, 1024, load.MinSize, 512 << 20, "bytes in each body"},
+		{"rate", &o.Rate, 0, 0, 1e9, "messages a second from all producers together (0: no limit)"},
+		{"confirm", &o.Confirm, 1000, 0, 1e6, "unconfirmed messages allowed to each producer (0: no confirms)"},
+		{"prefetch", &o.Prefetch, 1000, 0, math.MaxUint16, "unacknowledged messages allowed to each consumer (0: no limit)"},
+		{"backlog", &o.Backlog, 0, 0, 2e9, "publish this many messages with no consumer, then consume them"},
+	}
+}
+
+func (f *flags) register(set *pflag.FlagSet) {
+	o := &f.options
+	set.SortFlags = false
+	set.StringSliceVar(&f.urls, "url", []string{"amqp://guest:guest@localhost:5672/"},
+		"broker `addresses`, repeated or separated by commas; connections are spread over them")
+	set.StringSliceVar(&f.consumerURLs, "consumer-url", nil, "broker `addresses` for consumers (default: those of --url)")
+	set.StringVar(&o.QueueType, "queue-type", load.Classic, "classic, quorum or stream")
+	for _, number := range f.numbers() {
+		set.IntVar(number.value, number.name, number.initial, number.usage)
+	}
+	set.BoolVar(&o.AutoAck, "auto-ack", false, "consume without acknowledgements")
+	set.BoolVar(&o.Transient, "transient", false, "publish messages that need not survive a restart")
+	set.DurationVar(&o.Duration, "duration", 10*time.Second, "how long to publish")
+	set.DurationVar(&o.Patience, "patience", 30*time.Second, "how long to wait for a broker that is unreachable or makes no progress")
+	set.BoolVar(&f.json, "json", false, "print the result as JSON")
+}
+
+// check returns the workload that the parsed flags describe.
+func (f *flags) check(set *pflag.FlagSet) (load.Options, error) {
+	o := f.options
+	for _, number := range f.numbers() {
+		if value := *number.value; value < number.least || value > number.most {
+			return o, fmt.Errorf("--%s %d: want a number from %d to %s", number.name, value, number.least, humanize.Comma(int64(number.most)))
+		}
+	}
+	switch {
+	case !slices.Contains([]string{load.Classic, load.Quorum, load.Stream}, o.QueueType):
+		return o, fmt.Errorf("--queue-type %q: want classic, quorum or stream", o.QueueType)
+	case o.Duration <= 0:
+		return o, fmt.Errorf("--duration %v: want a positive time such as 10s", o.Duration)
+	case o.Patience <= 0:
+		return o, fmt.Errorf("--patience %v: want a positive time such as 30s", o.Patience)
+	case max(o.Producers, o.Consumers) > load.MaxProducers/o.Queues:
+		return o, fmt.Errorf("--producers and --consumers are for each of the --queues: want at most %s of either in all", humanize.Comma(load.MaxProducers))
+	case o.Backlog > 0 && set.Changed("duration"):
+		return o, errors.New("--backlog runs until it is drained: leave out --duration")
+	case o.AutoAck && set.Changed("prefetch"):
+		return o, errors.New("--prefetch has no effect with --auto-ack: leave one out")
+	case o.QueueType == load.Stream && (o.AutoAck || o.Prefetch == 0):
+		return o, errors.New("--queue-type stream needs acknowledgements and a prefetch: leave out --auto-ack and --prefetch 0")
+	}
+	var err error
+	if o.ProducerAddresses, err = parseAddresses("url", f.urls); err != nil {
+		return o, err
+	}
+	o.ConsumerAddresses = o.ProducerAddresses
+	if set.Changed("consumer-url") {
+		o.ConsumerAddresses, err = parseAddresses("consumer-url", f.consumerURLs)
+	}
+	return o, err
+}
+
+func parseAddresses(flag string, urls []string) ([]client.Address, error) {
+	if len(urls) == 0 {
+		return nil, fmt.Errorf("--%s: want at least one address", flag)
+	}
+	addresses := make([]client.Address, len(urls))
+	for i, url := range urls {
+		var err error
+		if addresses[i], err = client.ParseAddress(url); err != nil {
+			return nil, fmt.Errorf("--%s, address %d: %w", flag, i+1, err)
+		}
+	}
+	return addresses, nil
+}

@@ -1,0 +1,132 @@
+// Package client is an AMQP 0-9-1 client made for generating load. A connection has one channel
+// and no goroutine of its own, and it reads and writes whole batches, so that a message costs
+// no allocation, lock or system call.
+package client
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/protocol/wire091"
+)
+
+const (
+	channel         = 1
+	largestFrame    = 128 << 10
+	firstBufferSize = 16 << 10
+	fullBufferSize  = 4 * largestFrame
+	dialTimeout     = 5 * time.Second
+)
+
+// Connection is a connection with one open channel. One goroutine at a time may use the methods
+// that read: Call, Receive and Close. Any goroutine may use the others.
+type Connection struct {
+	socket   net.Conn
+	frameMax int
+	buffer   []byte
+	// buffer[start:end] has been read and not yet decoded.
+	start, end int
+	// partial is the delivery whose frames are arriving, and bodyRead how much of its body has.
+	partial  Delivery
+	bodyRead uint64
+}
+
+// Dial connects, logs in and opens the channel. Heartbeats are off. The context covers only the call.
+func Dial(ctx context.Context, address Address) (*Connection, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", address.HostPort)
+	if err != nil {
+		return nil, err
+	}
+	c := &Connection{socket: socket, frameMax: largestFrame, buffer: make([]byte, firstBufferSize)}
+	stop := context.AfterFunc(ctx, c.Abort)
+	err = c.handshake(address)
+	if !stop() {
+		err = ctx.Err()
+	}
+	if err != nil {
+		c.Abort()
+		return nil, fmt.Errorf("log in to %s: %w", address.HostPort, err)
+	}
+	return c, nil
+}
+
+func (c *Connection) handshake(address Address) error {
+	if err := c.Write([]byte(wire091.ProtocolHeader)); err != nil {
+		return err
+	}
+	if _, err := c.reply(); err != nil {
+		return err
+	}
+	capabilities := field.Table{}.
+		Append("authentication_failure_close", field.Bool(true)).
+		Append("consumer_cancel_notify", field.Bool(true))
+	reply, err := c.call(0, &wire091.ConnectionStartOK{
+		Properties: field.Table{}.
+			Append("product", field.Text("warren bench")).
+			Append("capabilities", field.Nested(capabilities)),
+		Mechanism: "PLAIN",
+		Response:  "\x00" + address.User + "\x00" + address.Password,
+		Locale:    "en_US",
+	})
+	if err != nil {
+		return err
+	}
+	tune, ok := reply.(*wire091.ConnectionTune)
+	if !ok {
+		return fmt.Errorf("the broker sent %v in place of connection.tune", wire091.IDOf(reply))
+	}
+	if tune.FrameMax != 0 {
+		c.frameMax = int(min(max(tune.FrameMax, wire091.MinFrameMax), largestFrame))
+	}
+	tuned := &wire091.ConnectionTuneOK{ChannelMax: channel, FrameMax: uint32(c.frameMax)}
+	if err := c.Write(wire091.AppendMethod(nil, 0, tuned)); err != nil {
+		return err
+	}
+	if _, err := c.call(0, &wire091.ConnectionOpen{VHost: address.VHost}); err != nil {
+		return err
+	}
+	return c.Call(&wire091.ChannelOpen{})
+}
+
+// Write sends encoded frames. Concurrent writes do not interleave.
+func (c *Connection) Write(frames []byte) error {
+	_, err := c.socket.Write(frames)
+	return err
+}
+
+// Send sends a method on the channel and leaves its reply to Receive.
+func (c *Connection) Send(method wire091.Method) error {
+	return c.Write(wire091.AppendMethod(nil, channel, method))
+}
+
+// Call sends a method on the channel and waits for its reply. Messages and confirms that
+// arrive first are dropped.
+func (c *Connection) Call(method wire091.Method) error {
+	_, err := c.call(channel, method)
+	return err
+}
+
+func (c *Connection) call(number uint16, method wire091.Method) (wire091.Method, error) {
+	if err := c.Write(wire091.AppendMethod(nil, number, method)); err != nil {
+		return nil, err
+	}
+	return c.reply()
+}
+
+// Close says goodbye to the broker, on a connection whose channel is already closed or has
+// nothing left to do, and releases the socket.
+func (c *Connection) Close() {
+	_ = c.socket.SetDeadline(time.Now().Add(dialTimeout))
+	_, _ = c.call(0, &wire091.ConnectionClose{Code: 200, Text: "done"}) // Only a courtesy.
+	c.Abort()
+}
+
+// Abort releases the socket at once, which fails every call in progress.
+func (c *Connection) Abort() {
+	_ = c.socket.Close()
+}

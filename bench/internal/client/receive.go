@@ -1,0 +1,161 @@
+package client
+
+import (
+	"errors"
+
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/protocol/wire091"
+)
+
+// HeadSize is how much of each body a Delivery keeps.
+const HeadSize = 16
+
+// Delivery is what the client keeps of a delivered message.
+type Delivery struct {
+	Tag, Size uint64
+	// NextOffset is where a stream resumes after this message. It is zero for other queues.
+	NextOffset  int64
+	Head        [HeadSize]byte
+	Redelivered bool
+}
+
+// Batch is what one read brought. Reusing it reuses its memory.
+type Batch struct {
+	Deliveries []Delivery
+	Confirms   []wire091.Settlement
+	// Finished says that the broker has answered a basic.cancel or a channel.close.
+	Finished bool
+}
+
+// Receive replaces the batch with the next frames, waiting until there is at least one.
+// Even after an error, the batch holds what came before it.
+func (c *Connection) Receive(batch *Batch) error {
+	*batch = Batch{Deliveries: batch.Deliveries[:0], Confirms: batch.Confirms[:0]}
+	var frame wire091.Frame
+	if err := c.next(&frame); err != nil {
+		return err
+	}
+	for {
+		if err := c.decode(&frame, batch); err != nil {
+			return err
+		}
+		size, err := frame.Cut(c.buffer[c.start:c.end], largestFrame)
+		if size == 0 || err != nil {
+			return err
+		}
+		c.start += size
+	}
+}
+
+func (c *Connection) decode(frame *wire091.Frame, batch *Batch) error {
+	switch frame.Type {
+	case wire091.FrameMethod:
+		return c.decodeMethod(frame, batch)
+	case wire091.FrameHeader:
+		var header wire091.Header
+		if err := header.Decode(frame); err != nil {
+			return err
+		}
+		c.partial.Size, c.bodyRead = header.BodySize, 0
+		const headersFlag = 0x20
+		if len(header.Properties) > 0 && header.Properties[0]&headersFlag != 0 {
+			if err := c.decodeOffset(header.Properties); err != nil {
+				return err
+			}
+		}
+	case wire091.FrameBody:
+		if c.bodyRead < HeadSize {
+			copy(c.partial.Head[c.bodyRead:], frame.Payload)
+		}
+		c.bodyRead += uint64(len(frame.Payload))
+	default:
+		return nil
+	}
+	if c.bodyRead >= c.partial.Size {
+		batch.Deliveries = append(batch.Deliveries, c.partial)
+	}
+	return nil
+}
+
+func (c *Connection) decodeMethod(frame *wire091.Frame, batch *Batch) error {
+	switch id := frame.MethodID(); {
+	case id == wire091.IDDeliver:
+		var deliver wire091.Deliver
+		err := deliver.Decode(frame)
+		c.partial = Delivery{Tag: deliver.Tag, Redelivered: deliver.Redelivered}
+		return err
+	case id.IsSettlement():
+		var confirm wire091.Settlement
+		if err := confirm.Decode(frame); err != nil {
+			return err
+		}
+		batch.Confirms = append(batch.Confirms, confirm)
+		return nil
+	}
+	method, err := decodeReply(frame)
+	switch method.(type) {
+	case *wire091.BasicCancelOK, *wire091.ChannelCloseOK:
+		batch.Finished = true
+	}
+	return err
+}
+
+func (c *Connection) decodeOffset(encoded []byte) error {
+	var properties wire091.Properties
+	if err := properties.Decode(encoded); err != nil {
+		return err
+	}
+	if offset, ok := field.Table(properties[wire091.Headers]).Get("x-stream-offset").Int(); ok {
+		c.partial.NextOffset = offset + 1
+	}
+	return nil
+}
+
+// reply waits for a method other than those that come with each message.
+func (c *Connection) reply() (wire091.Method, error) {
+	var frame wire091.Frame
+	for {
+		if err := c.next(&frame); err != nil {
+			return nil, err
+		}
+		if id := frame.MethodID(); id != 0 && id != wire091.IDDeliver && !id.IsSettlement() {
+			return decodeReply(&frame)
+		}
+	}
+}
+
+// decodeReply decodes a method, and turns those that end the channel's work into errors.
+func decodeReply(frame *wire091.Frame) (wire091.Method, error) {
+	method, err := wire091.DecodeMethod(frame)
+	switch method := method.(type) {
+	case *wire091.ConnectionClose:
+		return nil, &Refusal{Code: method.Code, Text: method.Text}
+	case *wire091.ChannelClose:
+		return nil, &Refusal{Code: method.Code, Text: method.Text}
+	case *wire091.BasicCancel:
+		return nil, errors.New("the broker cancelled the consumer")
+	}
+	return method, err
+}
+
+// next waits for a frame, which is valid until the following call.
+func (c *Connection) next(frame *wire091.Frame) error {
+	for {
+		size, err := frame.Cut(c.buffer[c.start:c.end], largestFrame)
+		if size > 0 || err != nil {
+			c.start += size
+			return err
+		}
+		// The buffer grows only when reads fill it, which keeps quiet connections small.
+		unread := c.buffer[c.start:c.end]
+		if c.end == len(c.buffer) && len(c.buffer) < fullBufferSize {
+			c.buffer = make([]byte, 2*len(c.buffer))
+		}
+		c.start, c.end = 0, copy(c.buffer, unread)
+		size, err = c.socket.Read(c.buffer[c.end:])
+		c.end += size
+		if size == 0 && err != nil {
+			return err
+		}
+	}
+}

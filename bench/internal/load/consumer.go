@@ -1,0 +1,103 @@
+package load
+
+import (
+	"context"
+
+	"github.com/warrenmq/warren/bench/internal/check"
+	"github.com/warrenmq/warren/bench/internal/client"
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/protocol/wire091"
+)
+
+const consumerTag = "bench"
+
+// consumer takes messages from one queue and enters them in a ledger.
+type consumer struct {
+	link
+	queue  *queue
+	reader *check.Reader
+	// offset is where a stream resumes.
+	offset    int64
+	arrivals  []check.Arrival
+	latencies samples
+}
+
+func newConsumer(r *run, q *queue, id int, ledger *check.Ledger) *consumer {
+	c := &consumer{queue: q, reader: ledger.NewReader()}
+	c.link = link{run: r, addresses: r.ConsumerAddresses, turn: id, prepare: c.subscribe}
+	return c
+}
+
+func (c *consumer) subscribe(connection *client.Connection) error {
+	if !c.run.AutoAck {
+		if err := connection.Call(&wire091.BasicQos{PrefetchCount: uint16(c.run.Prefetch)}); err != nil {
+			return err
+		}
+	}
+	consume := &wire091.BasicConsume{Queue: c.queue.name, ConsumerTag: consumerTag, NoAck: c.run.AutoAck}
+	if c.run.QueueType == Stream {
+		consume.Arguments = field.Table{}.Append("x-stream-offset", field.Int(c.offset))
+	}
+	return connection.Call(consume)
+}
+
+// consume works until the run is drained.
+func (c *consumer) consume(ctx context.Context) error {
+	return c.keep(ctx, c.work, func() {
+		if c.run.AutoAck || c.run.Transient || c.run.Confirm == 0 {
+			c.queue.writeOff()
+		}
+	})
+}
+
+func (c *consumer) work(_ context.Context, connection *client.Connection) error {
+	// Reading on until the broker answers catches duplicates that trail the last message.
+	// If the write fails, so does the read.
+	stop := context.AfterFunc(c.run.drained, func() { _ = connection.Send(&wire091.BasicCancel{ConsumerTag: consumerTag}) })
+	defer stop()
+	var batch client.Batch
+	var acks []byte
+	for !batch.Finished {
+		err := connection.Receive(&batch)
+		c.record(batch.Deliveries)
+		if err != nil {
+			return err
+		}
+		if c.run.AutoAck || len(batch.Deliveries) == 0 {
+			continue
+		}
+		acks = acks[:0]
+		for i := range batch.Deliveries {
+			acks = client.AppendAck(acks, batch.Deliveries[i].Tag)
+		}
+		if err := connection.Write(acks); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *consumer) record(deliveries []client.Delivery) {
+	if len(deliveries) == 0 {
+		return
+	}
+	now := c.run.now()
+	c.arrivals, c.latencies = c.arrivals[:0], c.latencies[:0]
+	for i := range deliveries {
+		delivery := &deliveries[i]
+		stamp, producer := decodeStamp(&delivery.Head)
+		c.arrivals = append(c.arrivals, check.Arrival{
+			Producer:    producer,
+			Sequence:    stamp.sequence,
+			Redelivered: delivery.Redelivered,
+			Damaged:     delivery.Size != uint64(c.run.Size),
+		})
+		// In a backlog, the wait says nothing about the broker.
+		if c.run.Backlog == 0 {
+			c.latencies.add(now - stamp.due)
+		}
+	}
+	c.offset = deliveries[len(deliveries)-1].NextOffset
+	c.run.consumed.record(now, c.reader.Record(c.arrivals), c.latencies)
+	c.queue.nudgeProducers()
+}

@@ -1,0 +1,43 @@
+// Package load runs one workload against a broker and measures it.
+package load
+
+import (
+	"time"
+
+	"github.com/warrenmq/warren/bench/internal/client"
+)
+
+// The queue types, as x-queue-type names them.
+const (
+	Classic = "classic"
+	Quorum  = "quorum"
+	Stream  = "stream"
+)
+
+const (
+	// MinSize is the smallest body that holds a message's stamp.
+	MinSize = client.HeadSize
+	// MaxProducers is how many producers a stamp can tell apart.
+	MaxProducers = 1 << (64 - sequenceBits)
+)
+
+// Options describes a workload. Run assumes that the caller has checked it.
+type Options struct {
+	// Connections are spread over the addresses, and move to the next one when they are lost.
+	ProducerAddresses, ConsumerAddresses []client.Address
+	// Producers and Consumers are the connections of each queue.
+	Queues, Producers, Consumers int
+	QueueType                    string
+	Size                         int
+	// Rate is messages a second from all producers together, or zero for no limit.
+	Rate int
+	// Confirm is each producer's window of unconfirmed messages, or zero for no confirms.
+	Confirm            int
+	Prefetch           int
+	AutoAck, Transient bool
+	// Backlog, unless zero, replaces Duration: that many messages are published, and then consumed.
+	Backlog  int
+	Duration time.Duration
+	// Patience is how long to wait for a broker that is unreachable or makes no progress.
+	Patience time.Duration
+}

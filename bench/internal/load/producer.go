@@ -1,0 +1,228 @@
+package load
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/warrenmq/warren/bench/internal/alarm"
+	"github.com/warrenmq/warren/bench/internal/client"
+	"github.com/warrenmq/warren/protocol/wire091"
+)
+
+const (
+	// maxLead is how far a producer may run ahead of its consumers, so that a run measures
+	// the rate that the broker can sustain and not how fast it builds a backlog.
+	maxLead = 20_000
+	// writeSize is roughly how many bytes go in one write, of which envelopeSize surround each body.
+	writeSize, envelopeSize = 128 << 10, 80
+	// shortestSleep makes a high rate go out in small batches. Shorter sleeps cost a whole core.
+	shortestSleep = 30 * time.Microsecond
+	// longestSleep bounds how late a sleeper notices an interrupt or a lost connection.
+	longestSleep = 50 * time.Millisecond
+)
+
+// producer publishes to one queue.
+type producer struct {
+	link
+	id    int
+	queue *queue
+	// quota is how many messages to send, unless the run's duration ends first.
+	quota, sent uint64
+	// window is nil without confirms.
+	window *window
+	// wake tells the producer that confirms or deliveries may have made room.
+	wake   chan struct{}
+	alarm  *alarm.Alarm
+	filler filler
+	batch  []stamp
+	frames []byte
+}
+
+func newProducer(r *run, q *queue, id int, filler filler) *producer {
+	p := &producer{id: id, queue: q, quota: math.MaxInt64, wake: make(chan struct{}, 1), filler: filler}
+	p.link = link{run: r, addresses: r.ProducerAddresses, turn: id, prepare: p.selectConfirms}
+	if r.Confirm > 0 {
+		p.window = newWindow(r.Confirm)
+	}
+	if producers := r.Queues * r.Producers; r.Backlog > 0 {
+		p.quota = uint64((r.Backlog + producers - 1 - id) / producers)
+	}
+	return p
+}
+
+func (p *producer) selectConfirms(connection *client.Connection) error {
+	if p.window == nil {
+		return nil
+	}
+	return connection.Call(&wire091.ConfirmSelect{})
+}
+
+// produce returns once the broker has taken every message.
+func (p *producer) produce(ctx context.Context) (err error) {
+	if p.run.Rate > 0 {
+		if p.alarm, err = alarm.New(); err != nil {
+			return err
+		}
+		defer p.alarm.Close()
+	}
+	return p.keep(ctx, p.work, func() {
+		if p.window != nil {
+			p.window.restart()
+		}
+		if p.window == nil || p.run.Transient {
+			p.queue.writeOff()
+		}
+	})
+}
+
+func (p *producer) work(ctx context.Context, connection *client.Connection) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	listened := make(chan error)
+	go func() {
+		err := p.listen(connection)
+		if err != nil {
+			connection.Abort()
+		}
+		cancel()
+		listened <- err
+	}()
+	err := p.publish(ctx, connection)
+	if err == nil {
+		// The answer shows that the broker has read everything, even without confirms.
+		err = connection.Send(&wire091.ChannelClose{Code: 200, Text: "done"})
+	}
+	if permanent(err) {
+		connection.Abort()
+		<-listened
+		return err
+	}
+	// After a failed write the read fails too, and it may bring the broker's reason.
+	if reason := <-listened; reason != nil {
+		return reason
+	}
+	if err == nil && p.window == nil && p.sent > 0 {
+		p.run.published.record(p.run.now(), 0, nil)
+	}
+	return err
+}
+
+// listen takes confirms until the channel is closed.
+func (p *producer) listen(connection *client.Connection) error {
+	var batch client.Batch
+	var latencies samples
+	for !batch.Finished {
+		err := connection.Receive(&batch)
+		if len(batch.Confirms) > 0 && p.window != nil {
+			now := p.run.now()
+			latencies = latencies[:0]
+			confirmed, err := p.window.settle(now, batch.Confirms, &latencies)
+			if err != nil {
+				return fatalError{err}
+			}
+			p.run.published.record(now, confirmed, latencies)
+			p.nudge()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *producer) nudge() {
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+}
+
+// publish returns nil once everything is sent and, with confirms, confirmed.
+func (p *producer) publish(ctx context.Context, connection *client.Connection) error {
+	template := connection.Template(p.queue.name, p.run.Size, !p.run.Transient)
+	for ctx.Err() == nil {
+		now := p.run.now()
+		if p.run.Backlog == 0 && max(now, p.due(p.sent)) >= p.run.Duration {
+			p.quota = p.sent
+		}
+		p.gather(now)
+		switch early := p.due(p.sent) - now; {
+		case len(p.batch) > 0:
+			if err := connection.Write(p.encode(&template)); err != nil {
+				return err
+			}
+		case p.sent == p.quota && (p.window == nil || p.window.empty()):
+			return nil
+		case p.sent < p.quota && early > 0:
+			if err := p.alarm.Sleep(min(max(early, shortestSleep), longestSleep)); err != nil {
+				return fatalError{err}
+			}
+		default:
+			select {
+			case <-p.wake:
+			case <-ctx.Done():
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+// due returns when the schedule wants a message sent, or zero if there is no schedule.
+// Producers take turns, so that the total rate is even.
+func (p *producer) due(sequence uint64) time.Duration {
+	if p.run.Rate == 0 {
+		return 0
+	}
+	turn := float64(sequence)*float64(p.run.Queues*p.run.Producers) + float64(p.id)
+	return time.Duration(turn * float64(time.Second) / float64(p.run.Rate))
+}
+
+// gather fills the batch with what may be sent now, retries first, and accounts for it as sent.
+func (p *producer) gather(now time.Duration) {
+	p.batch = p.batch[:0]
+	room := max(1, writeSize/(p.run.Size+envelopeSize))
+	if p.window != nil {
+		p.batch, room = p.window.take(p.batch, room)
+	}
+	var again []uint64
+	for _, retry := range p.batch {
+		again = append(again, retry.sequence)
+	}
+	limit := min(p.quota, p.sent+uint64(room))
+	if p.run.Backlog == 0 {
+		limit = min(limit, p.queue.frontier(p.id)+maxLead)
+	}
+	for ; p.sent < limit; p.sent++ {
+		due := now
+		if p.run.Rate > 0 {
+			if due = p.due(p.sent); due > now {
+				break
+			}
+		}
+		p.batch = append(p.batch, stamp{due: due, sequence: p.sent})
+	}
+	if len(p.batch) == 0 {
+		return
+	}
+	for _, ledger := range p.queue.ledgers {
+		ledger.Sending(p.id, p.sent, again)
+	}
+	p.run.republished.Add(uint64(len(again)))
+	if p.window != nil {
+		p.window.add(now, p.batch, len(p.batch)-len(again))
+	} else {
+		p.run.published.record(now, uint64(len(p.batch)), nil)
+	}
+}
+
+func (p *producer) encode(template *client.Template) []byte {
+	var head [client.HeadSize]byte
+	frames := p.frames[:0]
+	for _, message := range p.batch {
+		message.encode(&head, p.id)
+		frames = template.Append(frames, &head, p.filler.next())
+	}
+	p.frames = frames
+	return frames
+}

@@ -1,0 +1,85 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/warrenmq/warren/bench/internal/check"
+	"github.com/warrenmq/warren/bench/internal/client"
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/protocol/wire091"
+)
+
+// queue joins the producers and consumers of one of the broker's queues.
+type queue struct {
+	name      string
+	producers []*producer
+	// ledgers has one entry, except in a stream, where each consumer gets every message.
+	ledgers []*check.Ledger
+}
+
+// frontier returns how far the slowest reader has come through a producer's messages.
+func (q *queue) frontier(producer int) uint64 {
+	slowest := uint64(math.MaxUint64)
+	for _, ledger := range q.ledgers {
+		slowest = min(slowest, ledger.Frontier(producer))
+	}
+	return slowest
+}
+
+func (q *queue) writeOff() {
+	for _, ledger := range q.ledgers {
+		ledger.WriteOff()
+	}
+	q.nudgeProducers()
+}
+
+func (q *queue) nudgeProducers() {
+	for _, producer := range q.producers {
+		producer.nudge()
+	}
+}
+
+// declareQueues returns the queues that may now exist, even if it fails.
+func (r *run) declareQueues(ctx context.Context) (declared []*queue, err error) {
+	arguments := field.Table{}.Append("x-queue-type", field.Text(r.QueueType))
+	err = r.administer(ctx, func(connection *client.Connection) error {
+		for i, q := range r.queues {
+			declared = r.queues[:max(i+1, len(declared))]
+			if err := connection.Call(&wire091.QueueDeclare{Queue: q.name, Durable: true, Arguments: arguments}); err != nil {
+				return fmt.Errorf("declare a %s queue: %w", r.QueueType, err)
+			}
+		}
+		return nil
+	})
+	return declared, err
+}
+
+func (r *run) deleteQueues(ctx context.Context, queues []*queue) error {
+	if len(queues) == 0 {
+		return nil
+	}
+	err := r.administer(ctx, func(connection *client.Connection) error {
+		for _, q := range queues {
+			if err := connection.Call(&wire091.QueueDelete{Queue: q.name}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("the queues %s* may remain: %w", r.prefix, err)
+	}
+	return nil
+}
+
+// administer does a job that is safe to repeat, at the first address where it succeeds.
+func (r *run) administer(ctx context.Context, job func(*client.Connection) error) error {
+	l := link{run: r, addresses: r.ProducerAddresses, prepare: job}
+	if err := l.connect(ctx); err != nil {
+		return err
+	}
+	l.connection.Close()
+	return nil
+}
