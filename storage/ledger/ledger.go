@@ -52,7 +52,7 @@ func (l *Ledger[T]) First() (uint64, *T) {
 // Get returns the item with that number, or nil. Like every pointer into a
 // ledger, it is good until the next Add or Remove.
 func (l *Ledger[T]) Get(number uint64) *T {
-	if i := l.floor(number); i >= l.head && l.entries[i].number == number {
+	if i := l.floor(number); l.holdsAt(i, number) {
 		return &l.entries[i].value
 	}
 	return nil
@@ -71,7 +71,7 @@ func (l *Ledger[T]) Floor(number uint64) (uint64, *T) {
 // Remove takes out the item with that number, if there is one.
 func (l *Ledger[T]) Remove(number uint64) (value T, found bool) {
 	i := l.floor(number)
-	if i < l.head || l.entries[i].number != number {
+	if !l.holdsAt(i, number) {
 		return value, false
 	}
 	value = l.entries[i].value
@@ -99,6 +99,12 @@ func (l *Ledger[T]) All() iter.Seq2[uint64, *T] {
 			}
 		}
 	}
+}
+
+// holdsAt reports whether entry i is the item with that number. The number may
+// come from a client, and so may look like that of a struck entry.
+func (l *Ledger[T]) holdsAt(i int, number uint64) bool {
+	return i >= l.head && number&struck == 0 && l.entries[i].number == number
 }
 
 // floor returns the index of the last entry numbered at or below number, struck
