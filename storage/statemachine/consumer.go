@@ -64,8 +64,7 @@ func (m *Machine) Grant(step *Step, id ConsumerID, credit queue.Credit) {
 	if c == nil {
 		return
 	}
-	c.messages = min(c.messages+credit.Messages, queue.Unlimited)
-	c.bytes += credit.Bytes
+	c.messages, c.bytes = addCredit(c.messages, credit.Messages), addCredit(c.bytes, credit.Bytes)
 	c.toldStarved = c.toldStarved && credit.Messages == 0
 	m.expire(step)
 	m.review(step, c)
@@ -78,6 +77,11 @@ func (m *Machine) Grant(step *Step, id ConsumerID, credit queue.Credit) {
 	}
 }
 
+// addCredit stops at [queue.Unlimited], so that no sum of grants wraps around.
+func addCredit(held, granted int64) int64 {
+	return min(held+min(granted, queue.Unlimited), queue.Unlimited)
+}
+
 // Settle ends a consumer's deliveries.
 func (m *Machine) Settle(step *Step, id ConsumerID, outcome queue.Outcome, numbers []queue.Span) {
 	c := m.consumer(id)
@@ -85,7 +89,12 @@ func (m *Machine) Settle(step *Step, id ConsumerID, outcome queue.Outcome, numbe
 		return
 	}
 	for _, span := range numbers {
-		for number := span.First; number <= min(span.Last, c.delivered); number++ {
+		if c.unsettled.Len() == 0 {
+			break
+		}
+		// A span from 1 must not cost by all that the consumer ever got.
+		oldest, _ := c.unsettled.First()
+		for number := max(span.First, oldest); number <= min(span.Last, c.delivered); number++ {
 			m.settle(step, c, number, outcome)
 		}
 	}

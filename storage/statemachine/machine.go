@@ -168,8 +168,9 @@ func (m *Machine) unusedDeadline() Time {
 }
 
 func (m *Machine) abandon(step *Step) {
-	step.Abandoned = !m.abandoned
-	m.abandoned = true
+	if !m.abandoned {
+		m.abandoned, step.Abandoned = true, true
+	}
 }
 
 // expiry returns the first Time at which ttl has surely passed: the clock

@@ -1,0 +1,330 @@
+package statemachine
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/warrenmq/warren/storage/message"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// model is the rules of a queue, written the slow and obvious way.
+type model struct {
+	settings  queue.Settings
+	now       Time
+	nextID    uint64
+	ready     []modelMessage
+	dead      []fate
+	consumers []*modelConsumer // all that there ever were, by id
+	turn      int
+	lastUsed  Time
+	abandoned bool
+
+	effects effects
+}
+
+type modelMessage struct {
+	id         uint64
+	priority   int64
+	size, cost int64
+	deadline   Time
+	delivered  bool
+}
+
+type modelConsumer struct {
+	queue.SubscribeOptions
+	id                            ConsumerID
+	messages, bytes               int64
+	turn                          int
+	cancelled, ended, toldStarved bool
+	delivered                     uint64
+	unsettled                     map[uint64]modelMessage
+}
+
+type fate struct {
+	id     uint64
+	reason queue.Reason
+}
+
+// effects is a Step in a form that can be compared.
+type effects struct {
+	deliveries     []Delivery
+	drained        []Drained
+	starved, ended []ConsumerID
+	refused        []int
+	exits          []fate
+	abandoned      bool
+}
+
+// after is the deadline of a TTL, which the millisecond that has begun does not count towards.
+func after(from Time, ttl int64) Time {
+	if ttl == 0 {
+		return from
+	}
+	return from + Time(ttl) + 1
+}
+
+func (m *model) enqueue(messages []message.Message) {
+	m.expire()
+	for position, msg := range messages {
+		added := modelMessage{id: m.nextID, size: int64(len(msg.Body)), deadline: Never}
+		added.cost = added.size + int64(msg.EnvelopeSize()/16*16) + 64
+		m.nextID++
+		if m.settings.MaxPriority != queue.None {
+			added.priority = min(int64(msg.Priority), m.settings.MaxPriority)
+		}
+		if msg.HasTTL {
+			added.deadline = after(m.now, msg.TTL)
+		}
+		if m.settings.MessageTTL != queue.None {
+			added.deadline = min(added.deadline, after(m.now, m.settings.MessageTTL))
+		}
+		if m.settings.Overflow != queue.DropHead && m.over(1, added.size) {
+			if m.serve(); m.over(1, added.size) {
+				m.refuse(position, added)
+				continue
+			}
+		}
+		m.insert(added)
+	}
+	m.serve()
+}
+
+func (m *model) refuse(position int, msg modelMessage) {
+	m.effects.refused = append(m.effects.refused, position)
+	if m.settings.Overflow == queue.RejectPublishDLX {
+		m.kill(msg, queue.OverLimit)
+	} else {
+		m.remove(msg.id)
+	}
+}
+
+func (m *model) insert(msg modelMessage) {
+	i, _ := slices.BinarySearchFunc(m.ready, msg, func(a, b modelMessage) int {
+		return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.id, b.id))
+	})
+	m.ready = slices.Insert(m.ready, i, msg)
+}
+
+func (m *model) pop() modelMessage {
+	first := m.ready[0]
+	m.ready = m.ready[1:]
+	return first
+}
+
+func (m *model) over(count, bytes int64) bool {
+	if m.settings.MaxLength != queue.None && int64(len(m.ready))+count > m.settings.MaxLength {
+		return true
+	}
+	if m.settings.MaxBytes == queue.None {
+		return false
+	}
+	for _, msg := range m.ready {
+		bytes += msg.size
+	}
+	return bytes > m.settings.MaxBytes
+}
+
+func (m *model) remove(id uint64) { m.effects.exits = append(m.effects.exits, fate{id: id}) }
+
+func (m *model) kill(msg modelMessage, reason queue.Reason) {
+	if m.settings.DeadLetterExchange == nil {
+		m.remove(msg.id)
+		return
+	}
+	m.dead = append(m.dead, fate{msg.id, reason})
+	m.effects.exits = append(m.effects.exits, fate{msg.id, reason})
+}
+
+func (m *model) bury(count int) {
+	for _, dead := range m.dead[:count] {
+		m.remove(dead.id)
+	}
+	m.dead = m.dead[count:]
+}
+
+func (m *model) expire() {
+	m.ready = slices.DeleteFunc(m.ready, func(msg modelMessage) bool {
+		if msg.deadline <= m.now {
+			m.kill(msg, queue.Expired)
+		}
+		return msg.deadline <= m.now
+	})
+}
+
+func (m *model) subscribed() (subscribed []*modelConsumer) {
+	for _, c := range m.consumers {
+		if !c.cancelled {
+			subscribed = append(subscribed, c)
+		}
+	}
+	return subscribed
+}
+
+// willing lists the consumers that lack nothing, except perhaps message credit.
+func (m *model) willing() []*modelConsumer {
+	candidates := m.subscribed()
+	if m.settings.SingleActiveConsumer {
+		candidates = candidates[:min(1, len(candidates))]
+	}
+	return slices.DeleteFunc(candidates, func(c *modelConsumer) bool {
+		return c.bytes <= 0 || c.Prefetch > 0 && len(c.unsettled) >= c.Prefetch
+	})
+}
+
+func (m *model) serve() {
+	for len(m.ready) > 0 {
+		able := slices.DeleteFunc(m.willing(), func(c *modelConsumer) bool { return c.messages == 0 })
+		if len(able) == 0 {
+			break
+		}
+		c := slices.MinFunc(able, func(a, b *modelConsumer) int {
+			return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.turn, b.turn))
+		})
+		m.deliver(c)
+		m.turn++
+		c.turn = m.turn
+	}
+	m.expire()
+	for m.settings.Overflow == queue.DropHead && m.over(0, 0) {
+		m.kill(m.pop(), queue.OverLimit)
+	}
+	m.tellStarving()
+}
+
+func (m *model) tellStarving() {
+	for _, c := range m.willing() {
+		if len(m.ready) > 0 && c.messages == 0 && !c.toldStarved {
+			c.toldStarved = true
+			m.effects.starved = append(m.effects.starved, c.id)
+		}
+	}
+}
+
+func (m *model) deliver(c *modelConsumer) {
+	msg := m.pop()
+	c.delivered, c.messages, c.bytes = c.delivered+1, c.messages-1, c.bytes-msg.cost
+	m.effects.deliveries = append(m.effects.deliveries, Delivery{c.id, c.delivered, msg.id, msg.cost, msg.delivered})
+	if msg.delivered = true; c.AutoAck {
+		m.remove(msg.id)
+	} else {
+		c.unsettled[c.delivered] = msg
+	}
+}
+
+func (m *model) add(options queue.SubscribeOptions) *modelConsumer {
+	m.turn++
+	c := &modelConsumer{
+		SubscribeOptions: options, id: ConsumerID(len(m.consumers) + 1), turn: m.turn,
+		unsettled: map[uint64]modelMessage{},
+	}
+	m.consumers = append(m.consumers, c)
+	return c
+}
+
+func (m *model) subscribe(options queue.SubscribeOptions) (ConsumerID, error) {
+	others := m.subscribed()
+	if len(others) > 0 && (options.Exclusive || others[0].Exclusive) || options.Exclusive && m.settings.SingleActiveConsumer {
+		return 0, queue.ErrExclusive
+	}
+	return m.add(options).id, nil
+}
+
+func (m *model) get(autoAck bool) {
+	m.lastUsed = m.now
+	if m.expire(); len(m.ready) > 0 {
+		c := m.add(queue.SubscribeOptions{AutoAck: autoAck})
+		c.cancelled = true
+		m.deliver(c)
+	}
+}
+
+func (m *model) grant(c *modelConsumer, credit queue.Credit) {
+	c.messages, c.bytes = c.messages+credit.Messages, c.bytes+credit.Bytes
+	c.toldStarved = c.toldStarved && credit.Messages == 0
+	m.expire()
+	m.serve()
+	if credit.Drain {
+		m.effects.drained = append(m.effects.drained, Drained{c.id, c.messages})
+		c.messages = 0
+		m.tellStarving()
+	}
+}
+
+func (m *model) settle(c *modelConsumer, outcome queue.Outcome, span queue.Span) {
+	for number := span.First; number <= span.Last; number++ {
+		msg, found := c.unsettled[number]
+		delete(c.unsettled, number)
+		switch {
+		case !found:
+		case outcome == queue.Acknowledge:
+			m.remove(msg.id)
+		case outcome == queue.Requeue:
+			m.insert(msg)
+		default:
+			m.kill(msg, queue.Rejected)
+		}
+	}
+	m.expire()
+	m.serve()
+}
+
+func (m *model) cancel(c *modelConsumer, requeue bool) {
+	if !c.cancelled {
+		c.cancelled, m.lastUsed = true, m.now
+		if m.settings.AutoDelete && len(m.subscribed()) == 0 {
+			m.abandon()
+		}
+	}
+	returned := queue.Span{First: 1}
+	if requeue {
+		returned.Last = c.delivered
+	}
+	m.settle(c, queue.Requeue, returned)
+}
+
+func (m *model) purge() int {
+	m.expire()
+	count := len(m.ready)
+	for len(m.ready) > 0 {
+		m.remove(m.pop().id)
+	}
+	return count
+}
+
+func (m *model) tick() {
+	if m.expire(); m.now >= m.unusedDeadline() {
+		m.abandon()
+	}
+}
+
+func (m *model) abandon() { m.effects.abandoned, m.abandoned = !m.abandoned, true }
+
+func (m *model) unusedDeadline() Time {
+	if m.settings.Expires == queue.None || m.abandoned || len(m.subscribed())+len(m.dead) > 0 {
+		return Never
+	}
+	return after(m.lastUsed, m.settings.Expires)
+}
+
+func (m *model) deadline() Time {
+	deadline := m.unusedDeadline()
+	for _, msg := range m.ready {
+		deadline = min(deadline, msg.deadline)
+	}
+	return deadline
+}
+
+// takeEffects returns what the commands since the last call have done.
+func (m *model) takeEffects() effects {
+	for _, c := range m.consumers {
+		if c.cancelled && len(c.unsettled) == 0 && !c.ended {
+			c.ended = true
+			m.effects.ended = append(m.effects.ended, c.id)
+		}
+	}
+	taken := m.effects
+	m.effects = effects{}
+	slices.Sort(taken.starved)
+	return taken
+}

@@ -1,0 +1,206 @@
+package statemachine
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/storage/message"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+func TestMachineFollowsTheModel(t *testing.T) {
+	for seed := range uint64(150) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			c := newComparison(t, seed)
+			for range 150 {
+				c.command()
+				c.compare()
+			}
+			require.Equal(t, c.model.purge(), c.machine.Purge(&c.step))
+			c.compare()
+		})
+	}
+}
+
+// comparison gives the same random commands to a machine and to the model.
+type comparison struct {
+	*rand.Rand
+	t       *testing.T
+	machine Machine
+	step    Step
+	model   model
+}
+
+func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+
+func newComparison(t *testing.T, seed uint64) *comparison {
+	random := rand.New(rand.NewPCG(seed, 1))
+	const none = queue.None
+	settings := queue.Settings{
+		MessageTTL:           oneOf[int64](random, none, none, none, 0, 40, 400),
+		Expires:              oneOf[int64](random, none, 30),
+		MaxLength:            oneOf[int64](random, none, none, none, 0, 7, pageSize+9),
+		MaxBytes:             oneOf[int64](random, none, none, none, 0, 300, 3000),
+		MaxPriority:          oneOf[int64](random, none, none, 0, 3),
+		Overflow:             oneOf(random, queue.DropHead, queue.RejectPublish, queue.RejectPublishDLX),
+		SingleActiveConsumer: random.IntN(4) == 0,
+		AutoDelete:           random.IntN(4) == 0,
+		DeadLetterExchange:   oneOf(random, nil, new("graveyard")),
+	}
+	return &comparison{
+		Rand: random, t: t, machine: New(start, settings), step: Step{Now: start},
+		model: model{settings: settings, now: start, lastUsed: start, nextID: 1},
+	}
+}
+
+func (c *comparison) command() {
+	// A jump of 2^31 ms is more than a page can express.
+	if c.step.Now += oneOf[Time](c.Rand, 0, 0, 0, 1, 5, 20); c.IntN(100) == 0 {
+		c.step.Now += math.MaxInt32
+	}
+	c.model.now = c.step.Now
+	switch choice := c.IntN(100); {
+	case choice < 25:
+		c.enqueue()
+	case choice < 33:
+		c.subscribe()
+	case choice < 38:
+		autoAck := c.IntN(2) == 0
+		c.machine.Get(&c.step, autoAck)
+		c.model.get(autoAck)
+	case choice < 44:
+		c.machine.Tick(&c.step)
+		c.model.tick()
+	case choice < 48:
+		count := oneOf(c.Rand, len(c.model.dead), len(c.model.dead)/2)
+		c.machine.Bury(&c.step, count)
+		c.model.bury(count)
+	case choice < 49:
+		require.Equal(c.t, c.model.purge(), c.machine.Purge(&c.step))
+	default:
+		c.consumerCommand()
+	}
+}
+
+func (c *comparison) enqueue() {
+	count := 1 + c.IntN(12)
+	if c.IntN(12) == 0 {
+		count = pageSize - 2 + c.IntN(pageSize/2)
+	}
+	messages, withTTL := make([]message.Message, count), c.IntN(3) == 0
+	for i := range messages {
+		messages[i] = message.Message{
+			Body: make([]byte, c.IntN(40)), RoutingKey: make([]byte, c.IntN(20)), Priority: uint8(c.IntN(6)),
+			HasTTL: withTTL && c.IntN(2) == 0, TTL: c.Int64N(200),
+		}
+	}
+	c.machine.Enqueue(&c.step, batchOf(messages...))
+	c.model.enqueue(messages)
+}
+
+func (c *comparison) subscribe() {
+	options := queue.SubscribeOptions{
+		AutoAck: c.IntN(4) == 0, Exclusive: c.IntN(8) == 0,
+		Priority: c.Int64N(3) - 1, Prefetch: oneOf(c.Rand, 0, 0, 1, 10),
+	}
+	wantID, wantErr := c.model.subscribe(options)
+	id, err := c.machine.Subscribe(options)
+	require.Equal(c.t, wantErr, err)
+	require.Equal(c.t, wantID, id)
+}
+
+func (c *comparison) consumerCommand() {
+	live := slices.DeleteFunc(slices.Clone(c.model.consumers), func(c *modelConsumer) bool { return c.ended })
+	if len(live) == 0 {
+		return
+	}
+	consumer := oneOf(c.Rand, live...)
+	switch choice := c.IntN(10); {
+	case choice < 4:
+		credit := queue.Credit{
+			Messages: oneOf[int64](c.Rand, 0, 1, 5, pageSize+50),
+			Bytes:    oneOf[int64](c.Rand, 0, 1, 500, 1<<20),
+			Drain:    !consumer.cancelled && c.IntN(5) == 0,
+		}
+		c.machine.Grant(&c.step, consumer.id, credit)
+		c.model.grant(consumer, credit)
+	case choice < 9:
+		first := c.Uint64N(consumer.delivered + 2)
+		span := queue.Span{First: first, Last: first + oneOf[uint64](c.Rand, 0, 3, pageSize)}
+		outcome := oneOf(c.Rand, queue.Acknowledge, queue.Requeue, queue.Requeue, queue.Reject)
+		c.machine.Settle(&c.step, consumer.id, outcome, []queue.Span{span})
+		c.model.settle(consumer, outcome, span)
+	default:
+		requeue := c.IntN(2) == 0
+		c.machine.Cancel(&c.step, consumer.id, requeue)
+		c.model.cancel(consumer, requeue)
+	}
+}
+
+func (c *comparison) compare() {
+	t, step, want := c.t, &c.step, c.model.takeEffects()
+	same(t, "deliveries", want.deliveries, step.Deliveries)
+	same(t, "drained", want.drained, step.Drained)
+	same(t, "starved", want.starved, slices.Sorted(slices.Values(step.Starved)))
+	same(t, "ended", want.ended, step.Ended)
+	same(t, "refused", want.refused, step.Refused)
+	same(t, "exits", want.exits, fates(step.Exits))
+	same(t, "dead", c.model.dead, fates(c.machine.Dead()))
+	require.Equal(t, want.abandoned, step.Abandoned)
+	require.Equal(t, queue.Status{Ready: len(c.model.ready), Consumers: len(c.model.subscribed())}, c.machine.Status())
+	require.LessOrEqual(t, c.machine.Deadline(), c.model.deadline(), "the timer would be late")
+
+	held := len(c.model.ready)
+	for _, consumer := range c.model.consumers {
+		held += len(consumer.unsettled)
+	}
+	require.Equal(t, held, c.machine.Held())
+	now := step.Now
+	step.Reset()
+	step.Now = now
+}
+
+// same treats nil as empty, and is quick when all is well.
+func same[T comparable](t *testing.T, what string, want, got []T) {
+	if !slices.Equal(want, got) {
+		require.Equal(t, want, got, what)
+	}
+}
+
+func fates(exits []Exit) (all []fate) {
+	for _, exit := range exits {
+		for id := exit.First; id <= exit.Last; id++ {
+			all = append(all, fate{id, exit.Reason})
+		}
+	}
+	return all
+}
+
+func TestReadySetKeepsOrderWhenIdsAndTimesExceedAPage(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	want := make([]Ref, 5*pageSize)
+	var last Ref
+	for i := range want {
+		last.ID++
+		if random.IntN(200) == 0 {
+			last.ID += oneOf[uint64](random, math.MaxInt16-1, 1<<40)
+			last.Enqueued += oneOf[Time](random, 0, math.MaxInt32, math.MinInt32)
+		}
+		last.Deliveries = random.Uint32N(100) / 99
+		want[i] = last
+	}
+	ready := readySet{ttl: queue.None}
+	for _, i := range random.Perm(len(want)) {
+		ready.insert(&want[i])
+	}
+	var got []Ref
+	for ready.count > 0 {
+		got = append(got, ready.pop())
+	}
+	same(t, "references", want, got)
+}
