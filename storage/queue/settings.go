@@ -104,6 +104,9 @@ type ArgumentError struct {
 
 func (e *ArgumentError) Error() string { return e.Argument + ": " + e.Cause.Error() }
 
+// Unwrap returns the cause.
+func (e *ArgumentError) Unwrap() error { return e.Cause }
+
 // ParseSettings reads a queue's arguments. Its errors are of type [*ArgumentError].
 func ParseSettings(arguments field.Table) (Settings, error) {
 	settings := DefaultSettings()

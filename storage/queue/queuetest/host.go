@@ -1,0 +1,40 @@
+package queuetest
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// Host is a [queue.Host] that accepts and records everything. The zero Host is ready for use.
+type Host struct {
+	monitor
+	letters   []queue.DeadLetter
+	abandoned bool
+}
+
+// DeadLetter implements [queue.Host].
+func (h *Host) DeadLetter(letters []queue.DeadLetter) bool {
+	h.update(func() { h.letters = append(h.letters, letters...) })
+	return true
+}
+
+// Abandoned implements [queue.Host].
+func (h *Host) Abandoned() { h.update(func() { h.abandoned = true }) }
+
+// ExpectDead waits for the next dead letters, and checks their reason and bodies.
+func (h *Host) ExpectDead(t testing.TB, reason queue.Reason, bodies ...string) {
+	t.Helper()
+	for i, letter := range take(t, &h.monitor, &h.letters, len(bodies)) {
+		require.Equal(t, bodies[i], string(letter.Body))
+		require.Equal(t, reason, letter.Reason)
+	}
+}
+
+// AwaitAbandoned waits until the queue asks for its deletion.
+func (h *Host) AwaitAbandoned(t testing.TB) {
+	t.Helper()
+	h.await(t, func() bool { return h.abandoned })
+}
