@@ -21,9 +21,23 @@ func (s *Store) charge(q *Queue, bytes int) {
 	}
 }
 
-// overwhelmed reports that reclaiming has fallen behind, so that even transient
-// messages must wait for the disk.
-func (s *Store) overwhelmed() bool { return s.residentBytes.Load() > s.options.MemoryBudget*3/2 }
+// pace gives a publisher its answer. If reclaiming has fallen behind, that waits
+// for the end of its round, so that publishers cannot outrun it. Waiting for the
+// disk would not do: a synced batch takes memory until it is evicted.
+func (s *Store) pace(answer func(error), err error) {
+	if err != nil || s.residentBytes.Load() <= s.options.MemoryBudget*3/2 || !s.holdBack(answer) {
+		answer(err)
+	}
+}
+
+func (s *Store) holdBack(answer func(error)) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.reclaiming {
+		s.heldBack = append(s.heldBack, answer)
+	}
+	return s.reclaiming
+}
 
 // reclaim empties the memory of the queues that have held it longest. An idle
 // backlog thus pays once, and leaves the budget to the queues that move.
@@ -46,8 +60,12 @@ func (s *Store) reclaim() {
 		}
 		s.mutex.Lock()
 		s.reclaiming = err == nil && len(s.holders) > 0 && s.residentBytes.Load() > s.options.MemoryBudget
-		again := s.reclaiming
+		again, answers := s.reclaiming, s.heldBack
+		s.heldBack = nil
 		s.mutex.Unlock()
+		for _, answer := range answers {
+			answer(s.err())
+		}
 		if !again {
 			return
 		}

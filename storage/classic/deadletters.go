@@ -5,12 +5,20 @@ import "github.com/warrenmq/warren/storage/queue"
 // deadLetterBytes bounds the dead letters that a queue has under way.
 const deadLetterBytes = 1 << 20
 
+type deadLetterState uint8
+
+const (
+	nonePending deadLetterState = iota
+	sending                     // a worker has them in hand
+	stranded                    // they wait for the next start
+)
+
 // sendDeadLetters starts a worker if there are dead letters and none is running.
 func (q *Queue) sendDeadLetters() {
-	if q.sendingDead || len(q.machine.Dead()) == 0 {
+	if q.deadLetters != nonePending || len(q.machine.Dead()) == 0 {
 		return
 	}
-	q.sendingDead = true
+	q.deadLetters = sending
 	q.store.workers.Go(func() {
 		// A letter leaves this queue only after its targets have it, so a crash
 		// in between can repeat it but cannot lose it.
@@ -18,7 +26,17 @@ func (q *Queue) sendDeadLetters() {
 		for len(letters) > 0 && q.host.DeadLetter(letters) {
 			letters = q.nextDeadLetters(len(letters))
 		}
+		if len(letters) > 0 {
+			q.mutex.Lock()
+			defer q.mutex.Unlock()
+			q.strandDeadLetters()
+		}
 	})
+}
+
+func (q *Queue) strandDeadLetters() {
+	q.deadLetters = stranded
+	q.finishDeletions()
 }
 
 // nextDeadLetters buries the letters that were sent, and returns the next ones.
@@ -37,6 +55,7 @@ func (q *Queue) nextDeadLetters(sent int) []queue.DeadLetter {
 		for id := dead.First; id <= dead.Last; id++ {
 			letter := queue.DeadLetter{Reason: dead.Reason}
 			if !bodies.view(id, &letter.Message) {
+				q.strandDeadLetters()
 				return nil
 			}
 			letters = append(letters, letter)
@@ -47,9 +66,8 @@ func (q *Queue) nextDeadLetters(sent int) []queue.DeadLetter {
 		}
 	}
 	if len(letters) == 0 {
-		if q.sendingDead = false; q.erased != nil {
-			q.erase()
-		}
+		q.deadLetters = nonePending
+		q.finishDeletions()
 	}
 	return letters
 }

@@ -50,7 +50,7 @@ func (q *Queue) end(w *work) {
 func (q *Queue) command(run func(*statemachine.Machine, *statemachine.Step)) {
 	w := q.begin()
 	defer q.end(w)
-	if q.erased == nil && !q.closed.Load() {
+	if q.unusable() == nil {
 		run(&q.machine, &w.Step)
 	}
 }
@@ -91,6 +91,7 @@ func (q *Queue) deliver(w *work) {
 	for i := range w.Deliveries {
 		made, out := &w.Deliveries[i], &w.handOver[count]
 		if !bodies.view(made.ID, &out.Message) {
+			clear(w.handOver[:count])
 			return
 		}
 		out.Number, out.Cost, out.Redelivered = made.Number, made.Cost, made.Redelivered
@@ -104,7 +105,7 @@ func (q *Queue) deliver(w *work) {
 
 // schedule sets the queue's one timer for its next deadline.
 func (q *Queue) schedule(now statemachine.Time) {
-	if q.journal.pending() && q.journal.due == statemachine.Never {
+	if q.journal.due == statemachine.Never && (q.journal.pending() || q.checkpointDue()) {
 		q.journal.due = now + flushDelayMillis
 	}
 	due := min(q.machine.Deadline(), q.journal.due)

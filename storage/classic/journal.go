@@ -74,7 +74,7 @@ func (q *Queue) writeBatches(kind logKind, done func(error), firsts ...uint64) {
 // step, so that no checkpoint or tail ever names a batch that is gone.
 func (q *Queue) flush(done func(error), changes ...storage.Change) {
 	j := &q.journal
-	if j.tailBytes > minTailBytes+tailBytesPerMessage*q.machine.Held() {
+	if q.checkpointDue() {
 		changes = append(changes, q.checkpoint(stateOpen)...)
 	}
 	if len(j.exits) > 0 {
@@ -91,6 +91,15 @@ func (q *Queue) flush(done func(error), changes ...storage.Change) {
 	if len(changes) > 0 {
 		q.store.write(done, changes...)
 	}
+}
+
+func (q *Queue) checkpointDue() bool {
+	j := &q.journal
+	if q.batches.Len() == 0 {
+		// An empty queue's checkpoint is no larger than an exit, and clears their log.
+		return len(j.exits) > 0 || j.lastIndex[exitLog] > j.exitsCovered
+	}
+	return j.tailBytes > minTailBytes+tailBytesPerMessage*q.machine.Held()
 }
 
 // checkpoint returns the changes that replace the tail, pending exits included,

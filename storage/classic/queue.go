@@ -44,10 +44,11 @@ type Queue struct {
 	timer    *time.Timer
 	timerDue statemachine.Time
 
-	sendingDead bool
-	// erased is set by Delete, to be called once the data is gone.
-	erased func(error)
-	closed atomic.Bool
+	deadLetters deadLetterState
+	deleted     bool
+	// awaitingErasure holds the done functions of deletions that wait for dead letters.
+	awaitingErasure []func(error)
+	closed          atomic.Bool
 }
 
 var _ queue.Queue = (*Queue)(nil)
@@ -75,11 +76,11 @@ func (s *Store) Open(definition Definition) (*Queue, error) {
 func (q *Queue) Publish(batch message.Batch, done func(refused []int)) {
 	w := q.begin()
 	defer q.end(w)
-	if q.erased != nil {
+	if q.deleted {
 		done(nil) // as if routed a moment later, to no queue
 		return
 	}
-	if q.closed.Load() {
+	if q.unusable() != nil {
 		done(allPositions(batch))
 		return
 	}
@@ -90,21 +91,20 @@ func (q *Queue) Publish(batch message.Batch, done func(refused []int)) {
 	refused := append([]int(nil), w.Refused...)
 	q.apply(w)
 
-	written := func(err error) {
+	answer := func(err error) {
 		if err != nil {
-			refused = allPositions(batch)
+			done(allPositions(batch))
+		} else {
+			done(refused)
 		}
-		done(refused)
 	}
 	switch {
 	case q.batches.Get(first) == nil:
-		done(refused) // every message has left already
+		answer(q.store.err()) // every message has left already
 	case durable:
-		q.writeBatches(messageLog, written, first)
-	case q.store.overwhelmed():
-		q.writeBatches(spillLog, written, first)
+		q.writeBatches(messageLog, func(err error) { q.store.pace(answer, err) }, first)
 	default:
-		done(refused)
+		q.store.pace(answer, q.store.err())
 	}
 }
 
@@ -141,61 +141,25 @@ func (q *Queue) Status(use bool) (status queue.Status, err error) {
 	return status, err
 }
 
-// Delete cancels the consumers at once. It then lets the pending dead letters
-// go, removes the queue's data, and calls done, which must not block.
-func (q *Queue) Delete(done func(error)) {
-	q.mutex.Lock()
-	defer q.mutex.Unlock()
-	q.erased = done
-	for _, s := range q.subscriptions.All() {
-		(*s).receiver.Cancelled()
-	}
-	if !q.sendingDead {
-		q.erase()
-	}
-}
-
-func (q *Queue) erase() {
-	q.shut()
-	if q.journal.used() || q.store.found[q.id] {
-		q.store.Erase(q.id, q.erased)
-	} else {
-		q.erased(nil)
-	}
-}
-
-// Close saves the queue, so that the next Open is quick and knows just which
-// messages were delivered. Messages published after it are refused.
-func (q *Queue) Close() {
-	q.mutex.Lock()
-	defer q.mutex.Unlock()
-	if !q.closed.Load() {
-		q.saveAtClose()
-		q.shut()
-	}
-}
-
-func (q *Queue) shut() {
-	q.closed.Store(true)
-	if q.timer != nil {
-		q.timer.Stop()
-	}
-	for first := range q.resident {
-		q.dismiss(first)
-	}
-	if q.holding {
-		q.store.forget()
-	}
-	q.machine, q.batches, q.subscriptions = statemachine.Machine{}, ledger.Ledger[batchInfo]{}, ledger.Ledger[*subscription]{}
-}
-
-// run runs a client's command, unless the queue is gone.
+// run runs a client's command, unless the queue is gone or the store has failed.
 func (q *Queue) run(command func(*work)) error {
 	w := q.begin()
 	defer q.end(w)
-	if q.erased != nil || q.closed.Load() || q.machine.Abandoned() {
+	if err := q.unusable(); err != nil {
+		return err
+	}
+	if q.machine.Abandoned() {
 		return queue.ErrGone
 	}
 	command(w)
-	return nil
+	return q.store.err()
+}
+
+// unusable says why the queue takes no more commands. After a failed read it
+// must not go on: its next delivery would pass over the one that was lost.
+func (q *Queue) unusable() error {
+	if q.deleted || q.closed.Load() {
+		return queue.ErrGone
+	}
+	return q.store.err()
 }

@@ -54,6 +54,7 @@ type Store struct {
 	holders       []*Queue // queues with batches in memory, longest first
 	closedHolders int
 	reclaiming    bool
+	heldBack      []func(error) // answers to publishers, due when this round of reclaiming ends
 }
 
 // NewStore prepares the engine for classic queues. The engine stays the caller's to close.
@@ -98,8 +99,8 @@ func (s *Store) write(done func(error), changes ...storage.Change) {
 	if done == nil {
 		done = func(error) {}
 	}
-	if failure := s.failure.Load(); failure != nil {
-		done(*failure)
+	if err := s.err(); err != nil {
+		done(err)
 		return
 	}
 	s.engine.Write(func(err error) {
@@ -108,6 +109,14 @@ func (s *Store) write(done func(error), changes ...storage.Change) {
 		}
 		done(err)
 	}, changes...)
+}
+
+// err returns the store's failure, if it has failed.
+func (s *Store) err() error {
+	if failure := s.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
 }
 
 func (s *Store) fail(err error) {

@@ -43,7 +43,10 @@ func (q *Queue) Get(autoAck bool) (*queue.Fetched, error) {
 	})
 	fetched := f.fetched
 	f.fetched = nil // the subscription must not keep the body in memory
-	return fetched, err
+	if err != nil {
+		return nil, err
+	}
+	return fetched, nil
 }
 
 // fetcher receives the one delivery of a Get.
