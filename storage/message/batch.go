@@ -76,7 +76,8 @@ func (s *Stage) Cut(positions []int32) Batch {
 		trailer = binary.LittleEndian.AppendUint32(trailer, uint32(size))
 	}
 	trailer = binary.LittleEndian.AppendUint32(trailer, uint32(len(trailer)/4))
-	s.pieces, s.trailer = append(pieces, s.records[runStart:runEnd], trailer), trailer
+	pieces = append(pieces, s.records[runStart:runEnd], trailer)
+	s.pieces, s.trailer = pieces, trailer
 	return bytes.Join(s.pieces, nil) // Join, unlike make, does not clear the memory first
 }
 
