@@ -1,0 +1,147 @@
+// Package testnode runs the warren binary as real processes, for tests. A
+// package that uses it calls [Main] from its TestMain.
+//
+// The binary is built once for each test run, with the race detector if the
+// tests have it. A process that reports a data race or panics fails its test.
+package testnode
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Options says how to run a node. The zero value is a single node with default settings.
+type Options struct {
+	// Config holds lines of rabbitmq.conf.
+	Config []string
+	// Flags are added to those of `warren serve`.
+	Flags []string
+	// Bind is a loopback address: 127.0.0.1 if empty.
+	Bind string
+	// DataDir is a new temporary directory if empty.
+	DataDir string
+}
+
+// Node is a data directory, and the latest process to have run on it. Its
+// methods belong to the test's own goroutine.
+type Node struct {
+	// Options may be changed between one process and the next.
+	Options
+
+	t       testing.TB
+	process *process
+}
+
+// New returns a node that is not running yet. The end of the test kills it.
+func New(t testing.TB, options Options) *Node {
+	if options.DataDir == "" {
+		options.DataDir = filepath.Join(t.TempDir(), "data")
+	}
+	return &Node{Options: options, t: t}
+}
+
+// Start returns a node that is ready for clients.
+func Start(t testing.TB, options Options) *Node {
+	t.Helper()
+	node := New(t, options)
+	node.Start()
+	return node
+}
+
+// Start launches a process and waits until it is ready. Its ports are new each time.
+func (n *Node) Start() {
+	n.t.Helper()
+	n.Launch()
+	n.AwaitReady()
+}
+
+// Launch starts a process and does not wait, for a node that needs peers or is meant to fail.
+func (n *Node) Launch() {
+	t := n.t
+	t.Helper()
+	process, err := n.launch(t.TempDir())
+	require.NoError(t, err)
+	n.process = process
+	t.Cleanup(func() {
+		process.kill()
+		if err := process.fault(); err != nil {
+			t.Error(err)
+		} else if t.Failed() {
+			t.Logf("warren's output:\n%s", process.output())
+		}
+	})
+}
+
+func (o Options) launch(configDir string) (*process, error) {
+	binary, err := binary()
+	if err != nil {
+		return nil, err
+	}
+	configFile := filepath.Join(configDir, "rabbitmq.conf")
+	config := "listeners.tcp.default = 0\n" + strings.Join(o.Config, "\n") + "\n"
+	if err := os.WriteFile(configFile, []byte(config), 0o600); err != nil {
+		return nil, err
+	}
+	arguments := []string{"serve", "--data-dir", o.DataDir, "--config", configFile, "--bind", cmp.Or(o.Bind, "127.0.0.1")}
+	return startProcess(binary, append(arguments, o.Flags...))
+}
+
+// AwaitReady waits until the node serves clients.
+func (n *Node) AwaitReady() {
+	n.t.Helper()
+	n.AwaitLog(readyText)
+}
+
+// AwaitLog returns the first line of the latest process's log that holds the text.
+func (n *Node) AwaitLog(text string) string {
+	n.t.Helper()
+	line, err := n.process.awaitLine(text)
+	require.NoError(n.t, err)
+	return line
+}
+
+// Address returns the host and port on which the node listens for a protocol, such as "amqp".
+func (n *Node) Address(protocol string) string {
+	n.t.Helper()
+	address, err := n.process.address(protocol)
+	require.NoError(n.t, err)
+	return address
+}
+
+// URL returns where the default user connects with AMQP 0-9-1.
+func (n *Node) URL() string {
+	n.t.Helper()
+	return guestURL(n.Address("amqp"))
+}
+
+func guestURL(address string) string { return "amqp://guest:guest@" + address + "/" }
+
+// Kill ends the process as kill -9 does, and waits until it is gone.
+func (n *Node) Kill() { n.process.kill() }
+
+// Terminate sends SIGTERM, and returns the exit status.
+func (n *Node) Terminate() int {
+	n.t.Helper()
+	require.NoError(n.t, n.process.command.Process.Signal(syscall.SIGTERM))
+	return n.AwaitExit()
+}
+
+// AwaitExit waits for the process to end by itself, and returns its exit status.
+func (n *Node) AwaitExit() int {
+	n.t.Helper()
+	status, err := n.process.awaitExit()
+	require.NoError(n.t, err)
+	return status
+}
+
+// Stderr returns what the latest process has written to standard error.
+func (n *Node) Stderr() string {
+	text, _ := n.process.stderr.read()
+	return text
+}
