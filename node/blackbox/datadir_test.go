@@ -1,0 +1,90 @@
+package blackbox
+
+import (
+	"crypto/rand"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/node/internal/testnode"
+)
+
+func requireRefusalToStart(t *testing.T, node *testnode.Node, words string) {
+	t.Helper()
+	node.Launch()
+	require.NotZero(t, node.AwaitExit())
+	require.Contains(t, node.Stderr(), words)
+}
+
+func TestSecondProcessOnADataDirectoryIsRefused(t *testing.T) {
+	t.Parallel()
+	first := startNode(t)
+	requireRefusalToStart(t, testnode.New(t, first.Options), "in use")
+	c := connectTo(t, first)
+	c.publish(c.queue(nil), "unharmed")
+}
+
+func TestNewerFormatIsRefusedAndLeftAlone(t *testing.T) {
+	t.Parallel()
+	node := startNode(t)
+	require.Zero(t, node.Terminate())
+	path := filepath.Join(node.DataDir, "format")
+	requireFormat := func(want string) {
+		written, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.JSONEq(t, want, string(written))
+	}
+	requireFormat(`{"version":1,"engine":"pebble"}`)
+
+	const newer = `{"version":999,"engine":"pebble"}`
+	require.NoError(t, os.WriteFile(path, []byte(newer), 0o600))
+	requireRefusalToStart(t, node, "newer")
+	requireFormat(newer)
+}
+
+func TestDiskSpaceReturnsAfterADrain(t *testing.T) {
+	t.Parallel()
+	const count, size = 768, 256 << 10
+	node := startNode(t)
+	c := connectTo(t, node)
+	queue, empty := c.queue(nil), spaceUsed(node.DataDir)
+	c.fill(queue, count, size)
+	require.Greater(t, spaceUsed(node.DataDir)-empty, int64(count*size*9/10))
+
+	c.must(c.Qos(32, 0, false))
+	consumer := c.consume(queue, nil)
+	for range count {
+		c.must(consumer.next().Ack(false))
+	}
+	eventually(t, "the space is returned", func() bool { return spaceUsed(node.DataDir)-empty < count*size/2 })
+}
+
+// incompressible returns a persistent message that takes its full size wherever it is kept.
+func incompressible(size int) amqp.Publishing {
+	message := amqp.Publishing{DeliveryMode: amqp.Persistent, Body: make([]byte, size)}
+	rand.Read(message.Body)
+	return message
+}
+
+func (c *client) fill(queue string, count, size int) {
+	c.t.Helper()
+	for range count - 1 {
+		c.post("", queue, incompressible(size))
+	}
+	c.send("", queue, incompressible(size))
+}
+
+func spaceUsed(directory string) (total int64) {
+	// Files come and go meanwhile, and one that has gone takes no space.
+	_ = filepath.Walk(directory, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil {
+			total += info.Size()
+		}
+		return nil
+	})
+	return total
+}

@@ -1,0 +1,10 @@
+// Package blackbox holds tests that see the broker as its clients do: through
+// amqp091-go, a raw socket, signals and the data directory.
+//
+// They start warren themselves. To prove the tests right, run them against RabbitMQ:
+//
+//	WARREN_TEST_URL=amqp://guest:guest@127.0.0.1:5672/ WARREN_TEST_PEER=rabbitmq go test ./node/blackbox
+//
+// WARREN_TEST_URL names the broker to use. WARREN_TEST_PEER=rabbitmq skips the
+// tests of a deliberate difference, and those that need a process of their own.
+package blackbox
