@@ -1,0 +1,106 @@
+#!/usr/bin/env bash
+# Runs RabbitMQ 4.2.5, the reference broker, on one loopback address with its usual ports
+# (AMQP 5672, streams 5552, HTTP 15672, Prometheus 15692; user guest, password guest).
+#
+#   rabbitmq.sh up ADDR [SEED_ADDR]   start an empty node; with SEED_ADDR, join that node's cluster
+#   rabbitmq.sh start ADDR            start a stopped or killed node on its old data
+#   rabbitmq.sh down ADDR             stop the node and delete its data
+#   rabbitmq.sh pid ADDR              print the broker's process id
+#   rabbitmq.sh ctl ADDR ARGS...      rabbitmqctl; likewise diagnostics, queues, streams
+#
+# ADDR is 127.0.0.N. The first call installs the broker from conda-forge into RABBITMQ_PREFIX.
+# RABBITMQ_EXTRA_CONF names a file whose lines are appended to the node's rabbitmq.conf.
+# RABBITMQ_PORT_OFFSET is added to each port, to avoid a broker that listens on every address.
+set -euo pipefail
+
+[[ $# -ge 2 && $2 =~ ^127\.0\.0\.[0-9]+$ ]] || { sed -n '2,13s/^# \{0,1\}//p' "$0" >&2; exit 2; }
+verb=$1 addr=$2
+shift 2
+
+prefix=${RABBITMQ_PREFIX:-${XDG_CACHE_HOME:-$HOME/.cache}/rabbitmq-4.2.5}
+offset=${RABBITMQ_PORT_OFFSET:-0}
+base=${TMPDIR:-/tmp}/warren-rabbitmq-$UID
+dir=$base/$addr
+if [[ $verb == up && ! -d $prefix/lib/rabbitmq ]]; then
+  command -v micromamba >/dev/null || {
+    echo "rabbitmq: installing RabbitMQ needs micromamba on the PATH; install it, or use a RabbitMQ that is already running" >&2
+    exit 1
+  }
+  echo "rabbitmq: installing RabbitMQ 4.2.5 into $prefix" >&2
+  micromamba create -y -q -p "$prefix" -c conda-forge rabbitmq-server=4.2.5 >&2
+fi
+
+export PATH=$prefix/lib/rabbitmq/sbin:$prefix/bin:$PATH HOME=$base LANG=C.UTF-8
+# These nodes have a port mapper of their own, which the last of them takes down.
+export ERL_EPMD_PORT=25700 ERL_EPMD_ADDRESS=127.0.0.1
+export RABBITMQ_CTL_ERL_ARGS='-kernel inet_dist_use_interface {127,0,0,1}'
+export RABBITMQ_NODENAME=rabbit${addr##*.}@localhost RABBITMQ_DIST_PORT=$((25700 + ${addr##*.}))
+export RABBITMQ_CONFIG_FILE=$dir/rabbitmq.conf RABBITMQ_ENABLED_PLUGINS_FILE=$dir/plugins
+export RABBITMQ_MNESIA_BASE=$dir/data RABBITMQ_LOG_BASE=$dir/log RABBITMQ_PID_FILE=$dir/pid
+
+running() { [[ -s $dir/pid ]] && kill -0 "$(<"$dir/pid")" 2>/dev/null; }
+
+configure() {
+  mkdir -p "$dir"
+  echo '[rabbitmq_management,rabbitmq_prometheus,rabbitmq_stream,rabbitmq_stream_management,rabbitmq_consistent_hash_exchange].' >"$dir/plugins"
+  cat >"$dir/rabbitmq.conf" <<CONF
+listeners.tcp.1 = $addr:$((5672 + offset))
+stream.listeners.tcp.1 = $addr:$((5552 + offset))
+stream.advertised_host = $addr
+management.tcp.ip = $addr
+management.tcp.port = $((15672 + offset))
+prometheus.tcp.ip = $addr
+prometheus.tcp.port = $((15692 + offset))
+distribution.listener.interface = 127.0.0.1
+CONF
+  [[ -z ${RABBITMQ_EXTRA_CONF:-} ]] || cat "$RABBITMQ_EXTRA_CONF" >>"$dir/rabbitmq.conf"
+}
+
+# The port mapper refuses to stop while it lists a node, and takes a moment to drop a killed one.
+stop_port_mapper() {
+  for _ in $(seq 20); do
+    sleep 0.1
+    [[ $(epmd -names 2>/dev/null) == *"name ${RABBITMQ_NODENAME%@*} "* ]] || break
+  done
+  epmd -kill >/dev/null 2>&1 || true
+}
+
+# start leaves no process behind if it fails or is interrupted.
+start() {
+  : >"$dir/console.log"
+  setsid rabbitmq-server </dev/null >>"$dir/console.log" 2>&1 &
+  server=$!
+  trap 'kill -9 -- "-$server" 2>/dev/null || true; wait "$server" 2>/dev/null || true; rm -f "$dir/pid"; stop_port_mapper' EXIT
+  trap 'exit 130' INT TERM
+  for _ in $(seq 240); do
+    if grep -q 'completed with' "$dir/console.log"; then
+      trap - EXIT INT TERM
+      return
+    fi
+    kill -0 "$server" 2>/dev/null || break
+    sleep 0.5
+  done
+  echo "rabbitmq: $addr did not start; see $dir/console.log" >&2
+  exit 1
+}
+
+case $verb in
+  up)
+    ! running || { echo "rabbitmq: $addr is already up; stop it with: rabbitmq.sh down $addr" >&2; exit 1; }
+    rm -rf "$dir"
+    configure
+    start
+    [[ $# -eq 0 ]] || rabbitmqctl -q join_cluster "rabbit${1##*.}@localhost"
+    ;;
+  start) start ;;
+  down)
+    if running; then kill -9 "$(<"$dir/pid")"; fi
+    while running; do sleep 0.1; done
+    stop_port_mapper
+    rm -rf "$dir"
+    ;;
+  pid) running && echo "$(<"$dir/pid")" ;;
+  ctl) exec rabbitmqctl "$@" ;;
+  diagnostics | queues | streams) exec "rabbitmq-$verb" "$@" ;;
+  *) echo "rabbitmq: unknown verb $verb" >&2; exit 2 ;;
+esac
