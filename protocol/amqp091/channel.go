@@ -54,7 +54,7 @@ func (ch *channel) handle(frame *wire091.Frame) error {
 	case ch.closed:
 		ch.handleWhileClosing(id)
 		return nil
-	case ch.incoming != nil && ch.incoming.expects != 0:
+	case ch.awaitsContent():
 		return ch.handleContent(frame)
 	case frame.Type != wire091.FrameMethod:
 		return protocol.UnexpectedFrame.Errorf("expected method frame, got non method frame instead")
@@ -73,6 +73,9 @@ func (ch *channel) handle(frame *wire091.Frame) error {
 	}
 	return ch.handleMethod(method)
 }
+
+// awaitsContent reports whether a publish has begun and its message is not whole yet.
+func (ch *channel) awaitsContent() bool { return ch.incoming != nil && ch.incoming.expects != 0 }
 
 func (ch *channel) handleMethod(method wire091.Method) error {
 	switch m := method.(type) {

@@ -1,8 +1,6 @@
 package amqp091
 
 import (
-	"errors"
-
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/wire091"
 )
@@ -21,19 +19,15 @@ func (c *connection) handle(frame *wire091.Frame) error {
 		}
 	}
 	ch := c.current
+	midMessage := ch.awaitsContent()
 	if err := ch.handle(frame); err != nil {
 		cause := frame.MethodID()
-		if frame.Type != wire091.FrameMethod && !hasCode(err, protocol.UnexpectedFrame) {
+		if midMessage {
 			cause = wire091.IDPublish
 		}
 		return ch.fail(cause, err)
 	}
 	return nil
-}
-
-func hasCode(err error, code protocol.Code) bool {
-	refusal, ok := errors.AsType[*protocol.Error](err)
-	return ok && refusal.Code == code
 }
 
 // handleControl acts on a frame of channel 0.
@@ -70,8 +64,8 @@ func (c *connection) openChannel(frame *wire091.Frame) error {
 	case id != wire091.IDOf(&wire091.ChannelOpen{}):
 		return blame(id, protocol.ChannelError.Errorf("expected 'channel.open'"))
 	case len(c.channels) >= c.channelMax:
-		return blame(id, protocol.NotAllowed.Errorf(
-			"number of channels opened (%d) has reached the negotiated channel_max (%d)", len(c.channels), c.channelMax))
+		return protocol.NotAllowed.Errorf( // RabbitMQ blames no method for this
+			"number of channels opened (%d) has reached the negotiated channel_max (%d)", len(c.channels), c.channelMax)
 	}
 	if _, err := decodeMethod(frame); err != nil {
 		return blame(id, err)
