@@ -69,13 +69,12 @@ func (r *rawClient) logIn(mechanism, response string, capabilities ...string) {
 	})
 }
 
-// tune logs in, and answers the server's proposal, which it returns.
-func (r *rawClient) tune(tuning wire091.ConnectionTuneOK) *wire091.ConnectionTune {
+// tune logs in, and answers the server's proposal.
+func (r *rawClient) tune(tuning wire091.ConnectionTuneOK) {
 	r.t.Helper()
 	r.logIn("PLAIN", "\x00"+r.uri.Username+"\x00"+r.uri.Password)
-	proposal := expect[*wire091.ConnectionTune](r)
+	expect[*wire091.ConnectionTune](r)
 	r.send(0, &tuning)
-	return proposal
 }
 
 // open completes the handshake, and opens channel 1.
@@ -183,11 +182,10 @@ func (want refusal) require(t *testing.T, code uint16, text string, cause wire09
 	require.Equal(t, want, refusal{code, want.textStart, uint16(cause >> 16), uint16(cause)}, text)
 }
 
-func (r *rawClient) requireConnectionClose(want refusal) (text string) {
+func (r *rawClient) requireConnectionClose(want refusal) {
 	r.t.Helper()
 	closing := expect[*wire091.ConnectionClose](r)
 	want.require(r.t, closing.Code, closing.Text, closing.Cause)
-	return closing.Text
 }
 
 // requireChannelClose also shows that the connection lives on, by opening channel 1 again.

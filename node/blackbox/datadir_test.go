@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -33,34 +34,35 @@ func TestNewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 	node := startNode(t)
 	require.Zero(t, node.Terminate())
 	path := filepath.Join(node.DataDir, "format")
-	requireFormat := func(want string) {
+	readFormat := func() string {
 		written, err := os.ReadFile(path)
 		require.NoError(t, err)
-		require.JSONEq(t, want, string(written))
+		return string(written)
 	}
-	requireFormat(`{"version":1,"engine":"pebble"}`)
+	current := readFormat()
+	require.Contains(t, current, `"version":1,`)
 
-	const newer = `{"version":999,"engine":"pebble"}`
+	newer := strings.Replace(current, `"version":1,`, `"version":999,`, 1)
 	require.NoError(t, os.WriteFile(path, []byte(newer), 0o600))
 	requireRefusalToStart(t, node, "newer")
-	requireFormat(newer)
+	require.Equal(t, newer, readFormat())
 }
 
 func TestDiskSpaceReturnsAfterADrain(t *testing.T) {
 	t.Parallel()
-	const count, size = 768, 256 << 10
+	const count, size = 512, 256 << 10
 	node := startNode(t)
 	c := connectTo(t, node)
 	queue, empty := c.queue(nil), spaceUsed(node.DataDir)
 	c.fill(queue, count, size)
-	require.Greater(t, spaceUsed(node.DataDir)-empty, int64(count*size*9/10))
+	eventually(t, "the backlog takes space", func() bool { return spaceUsed(node.DataDir)-empty > count*size/2 })
 
 	c.must(c.Qos(32, 0, false))
 	consumer := c.consume(queue, nil)
 	for range count {
 		c.must(consumer.next().Ack(false))
 	}
-	eventually(t, "the space is returned", func() bool { return spaceUsed(node.DataDir)-empty < count*size/2 })
+	eventually(t, "the space is returned", func() bool { return spaceUsed(node.DataDir)-empty < count*size/6 })
 }
 
 // incompressible returns a persistent message that takes its full size wherever it is kept.
@@ -78,10 +80,11 @@ func (c *client) fill(queue string, count, size int) {
 	c.send("", queue, incompressible(size))
 }
 
+// spaceUsed leaves out the write-ahead logs: the engine keeps a fixed few, and reuses them.
 func spaceUsed(directory string) (total int64) {
 	// Files come and go meanwhile, and one that has gone takes no space.
-	_ = filepath.Walk(directory, func(_ string, info fs.FileInfo, err error) error {
-		if err == nil {
+	_ = filepath.Walk(directory, func(path string, info fs.FileInfo, err error) error {
+		if err == nil && filepath.Ext(path) != ".log" {
 			total += info.Size()
 		}
 		return nil

@@ -44,6 +44,14 @@ func TestEmptyNameMeansTheChannelsLastQueue(t *testing.T) {
 	require.Equal(t, []string{queue}, c.drain(""))
 }
 
+func TestLineBreaksAreDroppedFromNames(t *testing.T) {
+	t.Parallel()
+	name := uniqueName()
+	queue, err := connect(t).tryDeclare(declaration{name: name + "\r\n"})
+	require.NoError(t, err)
+	require.Equal(t, name, queue.Name)
+}
+
 func TestQueueIsRedeclaredOnlyAsItIs(t *testing.T) {
 	t.Parallel()
 	c := connect(t)

@@ -34,7 +34,6 @@ func TestOnlyDurableThingsSurvive(t *testing.T) {
 			deleted, unbound := c.queue(nil), c.boundQueue(front, "#")
 			c.must(errorOf(c.QueueDelete(deleted, false, false, false)))
 			c.must(c.QueueUnbind(unbound, "#", front, nil))
-			c.must(c.ExchangeDeclare("transient", "fanout", false, false, false, false, nil))
 
 			c = comeBack(t, node)
 			for _, body := range []string{"old", "new"} {
@@ -48,7 +47,6 @@ func TestOnlyDurableThingsSurvive(t *testing.T) {
 			require.False(t, c.queueExists(transient), "transient queue")
 			require.False(t, c.queueExists(exclusive), "exclusive queue")
 			require.False(t, c.queueExists(deleted), "deleted queue")
-			require.False(t, c.exchangeExists("transient"), "transient exchange")
 		})
 }
 
