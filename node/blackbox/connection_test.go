@@ -53,6 +53,20 @@ func TestGracefulCloseKeepsWhatWasPublishedBeforeIt(t *testing.T) {
 	require.Equal(t, "last words", string(c.await(queue).Body))
 }
 
+// npm's amqplib lets connection.close overtake its channels' last frames.
+func TestFramesThatTrailACloseAreTolerated(t *testing.T) {
+	t.Parallel()
+	c, r := connect(t), connectRaw(t)
+	r.send(0, &wire091.ConnectionClose{Code: 200})
+	expect[*wire091.ConnectionCloseOK](r)
+	for range 3 {
+		r.write(wire091.Settlement{Method: wire091.IDAck, Tag: 1}.Append(nil, 1))
+		c.must(c.Qos(1, 0, false)) // long enough for a reset to come back
+	}
+	require.NoError(t, r.socket.CloseWrite())
+	require.Empty(t, r.awaitHangUp())
+}
+
 func TestSecretIsUpdatedOnALiveConnection(t *testing.T) {
 	t.Parallel()
 	r := connectRaw(t)

@@ -73,6 +73,10 @@ func (c *connection) end(cause error) {
 	_ = c.socket.SetDeadline(time.Now().Add(lingerTime)) // fails only if all else does too
 	if refused {
 		c.awaitCloseOK()
+	} else if farewell != nil {
+		// The client hangs up first. Some still write frames that their close overtook,
+		// and would fail on a closed socket.
+		_, _ = io.Copy(io.Discard, c.socket)
 	}
 	c.workers.Wait()
 	c.socket.Close()
