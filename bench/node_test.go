@@ -1,0 +1,32 @@
+package bench_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/node"
+)
+
+func TestWorkloadsPassOnWarren(t *testing.T) {
+	broker, err := node.Start(t.Context(), node.Options{})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, broker.Close()) })
+
+	for name, flags := range map[string]string{
+		"durable":       "--duration 500ms",
+		"transient":     "--duration 500ms --size 16 --transient --confirm 0 --auto-ack",
+		"shared queues": "--duration 500ms --queues 3 --producers 2 --consumers 2 --confirm 10 --prefetch 10",
+		"paced":         "--duration 500ms --rate 1000",
+		"backlog":       "--backlog 5000",
+		"large bodies":  "--backlog 20 --size 300000",
+	} {
+		t.Run(name, func(t *testing.T) {
+			result, err := run(t.Context(), t, broker.URL(), flags)
+			require.NoError(t, err)
+			require.NotZero(t, result.Consumed.Messages)
+			require.Equal(t, result.Published.Messages, result.Consumed.Messages)
+			require.Zero(t, result.Reconnects)
+		})
+	}
+}
