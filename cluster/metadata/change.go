@@ -1,0 +1,108 @@
+package metadata
+
+import (
+	"encoding/json"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+)
+
+// Change gathers writes that are to take effect together. Its View stays as it
+// was before them.
+type Change struct {
+	*View
+	writes  []*pb.RequestOp
+	deleted map[string]bool
+}
+
+// Put creates or replaces a record.
+func (c *Change) Put(record Record) {
+	value, _ := json.Marshal(record) // records hold nothing that JSON cannot
+	c.writes = append(c.writes, putOperation(keyOf(record), value))
+}
+
+// Delete removes a record, and nothing that depends on it.
+func (c *Change) Delete(record Record) {
+	key := keyOf(record)
+	if c.deleted[key] {
+		return
+	}
+	if c.deleted == nil {
+		c.deleted = make(map[string]bool)
+	}
+	c.deleted[key] = true
+	c.writes = append(c.writes, &pb.RequestOp{
+		Request: &pb.RequestOp_RequestDeleteRange{RequestDeleteRange: &pb.DeleteRangeRequest{Key: []byte(key)}},
+	})
+}
+
+// DeleteQueues removes queues with their bindings, and leaves their tombstones.
+func (c *Change) DeleteQueues(queues ...*Queue) {
+	var bindings []*Binding
+	for _, q := range queues {
+		for b := range c.BindingsTo(q.VHost, ToQueue, q.Name) {
+			bindings = append(bindings, b)
+		}
+	}
+	c.DeleteBindings(bindings...)
+	for _, q := range queues {
+		c.Delete(q)
+		for _, node := range q.Nodes {
+			c.Put(NewTombstone(node, q.ID))
+		}
+	}
+}
+
+// DeleteExchange removes an exchange with the bindings from it and to it.
+func (c *Change) DeleteExchange(e *Exchange) {
+	c.deleteUnused(c.removeExchange(e))
+}
+
+// DeleteBindings removes bindings, and the auto-delete exchanges that this leaves with none.
+func (c *Change) DeleteBindings(bindings ...*Binding) {
+	for _, b := range bindings {
+		c.Delete(b)
+	}
+	c.deleteUnused(bindings)
+}
+
+// removeExchange returns the bindings that led to the exchange.
+func (c *Change) removeExchange(e *Exchange) (inbound []*Binding) {
+	for b := range c.BindingsFrom(e.VHost, e.Name) {
+		c.Delete(b)
+	}
+	for b := range c.BindingsTo(e.VHost, ToExchange, e.Name) {
+		c.Delete(b)
+		inbound = append(inbound, b)
+	}
+	c.Delete(e)
+	return inbound
+}
+
+// deleteUnused looks at the sources of deleted bindings, and then at theirs.
+func (c *Change) deleteUnused(deleted []*Binding) {
+	for len(deleted) > 0 {
+		sources := make(map[*Exchange]bool)
+		for _, b := range deleted {
+			sources[Get(c.View, &Exchange{VHost: b.VHost, Name: b.Source})] = true
+		}
+		deleted = nil
+		for e := range sources {
+			if e != nil && e.AutoDelete && !c.deleted[keyOf(e)] && !c.keepsBinding(e) {
+				deleted = append(deleted, c.removeExchange(e)...)
+			}
+		}
+	}
+}
+
+func (c *Change) keepsBinding(e *Exchange) bool {
+	for b := range c.BindingsFrom(e.VHost, e.Name) {
+		if !c.deleted[keyOf(b)] {
+			return true
+		}
+	}
+	return false
+}
+
+func putOperation(key string, value []byte) *pb.RequestOp {
+	return &pb.RequestOp{Request: &pb.RequestOp_RequestPut{RequestPut: &pb.PutRequest{Key: []byte(key), Value: value}}}
+}

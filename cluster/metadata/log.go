@@ -1,0 +1,54 @@
+package metadata
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+
+	"go.uber.org/zap/zapcore"
+)
+
+// logCore passes etcd's log on. Below errors it speaks to etcd's operators, not
+// to warren's, so all of that is debug output.
+type logCore struct{ logger *slog.Logger }
+
+func levelOf(level zapcore.Level) slog.Level {
+	if level >= zapcore.ErrorLevel {
+		return slog.LevelError
+	}
+	return slog.LevelDebug
+}
+
+func (c logCore) Enabled(level zapcore.Level) bool {
+	return level > zapcore.DebugLevel && c.logger.Enabled(context.Background(), levelOf(level))
+}
+
+func (c logCore) With(fields []zapcore.Field) zapcore.Core {
+	return logCore{c.logger.With(attributes(fields)...)}
+}
+
+func (c logCore) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
+	if c.Enabled(entry.Level) {
+		return checked.AddCore(entry, c)
+	}
+	return checked
+}
+
+func (c logCore) Write(entry zapcore.Entry, fields []zapcore.Field) error {
+	c.logger.Log(context.Background(), levelOf(entry.Level), entry.Message, attributes(fields)...)
+	return nil
+}
+
+func (logCore) Sync() error { return nil }
+
+func attributes(fields []zapcore.Field) (pairs []any) {
+	encoder := zapcore.NewMapObjectEncoder()
+	for _, field := range fields {
+		field.AddTo(encoder)
+	}
+	for _, key := range slices.Sorted(maps.Keys(encoder.Fields)) {
+		pairs = append(pairs, key, encoder.Fields[key])
+	}
+	return pairs
+}

@@ -1,0 +1,136 @@
+package metadata
+
+import (
+	"crypto/rand"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/warrenmq/warren/protocol/field"
+)
+
+// ID names a node, one run of a node, or a queue. Ids are random, so none is
+// used twice even if the metadata is rolled back or belongs to another cluster.
+type ID uint64
+
+// NewID returns an id from 1 to 2^62-1.
+func NewID() ID {
+	var random [8]byte
+	_, _ = rand.Read(random[:]) // never fails
+	return max(ID(binary.BigEndian.Uint64(random[:])>>2), 1)
+}
+
+func (id ID) String() string { return fmt.Sprintf("%016x", uint64(id)) }
+
+// Record is one thing that the broker knows. A record that has been stored, or
+// read from a [View], must not be changed: store a copy instead.
+type Record interface {
+	// identity returns the record's kind, and the fields that tell it from others
+	// of that kind. Those make up its key and stay out of the JSON value, which
+	// could not carry a name that is not UTF-8.
+	identity() (kind string, fields []*string)
+}
+
+// kinds lists each kind of record before those that refer to it.
+var kinds = []func() Record{
+	func() Record { return new(Cluster) },
+	func() Record { return new(User) },
+	func() Record { return new(VHost) },
+	func() Record { return new(Exchange) },
+	func() Record { return new(Queue) },
+	func() Record { return new(Binding) },
+	func() Record { return new(Tombstone) },
+}
+
+// Cluster exists once, from the first start on.
+type Cluster struct {
+	ID ID `json:"id"`
+}
+
+func (*Cluster) identity() (string, []*string) { return "cluster", nil }
+
+// User is someone who may log in.
+type User struct {
+	Name string `json:"-"`
+	// PasswordHash is four bytes of salt, and the SHA-256 of the salt and the password.
+	PasswordHash []byte   `json:"password_hash"`
+	Tags         []string `json:"tags,omitempty"`
+}
+
+func (u *User) identity() (string, []*string) { return "user", []*string{&u.Name} }
+
+// VHost is a virtual host.
+type VHost struct {
+	Name string `json:"-"`
+}
+
+func (v *VHost) identity() (string, []*string) { return "vhost", []*string{&v.Name} }
+
+// Exchange is any exchange but the default one, which needs no record.
+type Exchange struct {
+	VHost      string      `json:"-"`
+	Name       string      `json:"-"`
+	Type       string      `json:"type"`
+	Durable    bool        `json:"durable,omitempty"`
+	AutoDelete bool        `json:"auto_delete,omitempty"`
+	Internal   bool        `json:"internal,omitempty"`
+	Arguments  field.Table `json:"arguments,omitempty"`
+}
+
+func (e *Exchange) identity() (string, []*string) { return "exchange", []*string{&e.VHost, &e.Name} }
+
+// Queue is a queue's declaration and its place.
+type Queue struct {
+	VHost      string      `json:"-"`
+	Name       string      `json:"-"`
+	ID         ID          `json:"id"`
+	Type       string      `json:"type"`
+	Durable    bool        `json:"durable,omitempty"`
+	AutoDelete bool        `json:"auto_delete,omitempty"`
+	Arguments  field.Table `json:"arguments,omitempty"`
+
+	// Nodes hold the queue's messages.
+	Nodes []ID `json:"nodes"`
+	// Run, unless zero, is the run of its node that the queue does not outlive.
+	Run ID `json:"run,omitempty"`
+	// Owner, unless zero, is the session that has the queue to itself.
+	Owner ID `json:"owner,omitempty"`
+}
+
+func (q *Queue) identity() (string, []*string) { return "queue", []*string{&q.VHost, &q.Name} }
+
+// The types of a binding's destination.
+const (
+	ToQueue    = "queue"
+	ToExchange = "exchange"
+)
+
+// Binding leads from an exchange to a queue or another exchange. All of it is identity.
+type Binding struct {
+	VHost           string `json:"-"`
+	Source          string `json:"-"`
+	DestinationType string `json:"-"`
+	Destination     string `json:"-"`
+	Key             string `json:"-"`
+	// Arguments holds a [field.Table], sorted.
+	Arguments string `json:"-"`
+}
+
+func (b *Binding) identity() (string, []*string) {
+	return "binding", []*string{&b.VHost, &b.Source, &b.DestinationType, &b.Destination, &b.Key, &b.Arguments}
+}
+
+// Tombstone is the only warrant to remove a queue's data: a queue may be absent
+// from a view just because that is stale. The node deletes it when it is done.
+type Tombstone struct {
+	// Key is made of the two ids: see [NewTombstone].
+	Key   string `json:"-"`
+	Node  ID     `json:"node"`
+	Queue ID     `json:"queue"`
+}
+
+// NewTombstone returns the tombstone of a queue's data on one node.
+func NewTombstone(node, queue ID) *Tombstone {
+	return &Tombstone{Key: node.String() + "-" + queue.String(), Node: node, Queue: queue}
+}
+
+func (t *Tombstone) identity() (string, []*string) { return "tombstone", []*string{&t.Key} }

@@ -1,0 +1,96 @@
+package metadata
+
+import (
+	"iter"
+	"maps"
+)
+
+// View is every record, as of one revision.
+type View struct {
+	revision int64
+	records  []map[string]Record // by rank, then key
+	// links holds each binding under both of its ends.
+	links map[link]map[*Binding]struct{}
+}
+
+// link is one end of a binding. Its role is asSource or a destination's type.
+type link struct{ vhost, role, name string }
+
+const asSource = "source"
+
+func newView() View {
+	v := View{links: make(map[link]map[*Binding]struct{})}
+	for range kinds {
+		v.records = append(v.records, make(map[string]Record))
+	}
+	return v
+}
+
+// Get returns the record with the same identity as the pattern, or nil.
+func Get[R Record](v *View, pattern R) R {
+	found, _ := v.records[rankOf(pattern)][keyOf(pattern)].(R)
+	return found
+}
+
+// All yields every record of one kind, in no order.
+func All[T any, R interface {
+	*T
+	Record
+}](v *View) iter.Seq[R] {
+	return func(yield func(R) bool) {
+		for _, record := range v.records[rankOf(R(new(T)))] {
+			if !yield(record.(R)) {
+				return
+			}
+		}
+	}
+}
+
+// BindingsFrom yields the bindings of which the exchange is the source.
+func (v *View) BindingsFrom(vhost, exchange string) iter.Seq[*Binding] {
+	return maps.Keys(v.links[link{vhost, asSource, exchange}])
+}
+
+// BindingsTo yields the bindings that lead to a queue or an exchange.
+func (v *View) BindingsTo(vhost, destinationType, name string) iter.Seq[*Binding] {
+	return maps.Keys(v.links[link{vhost, destinationType, name}])
+}
+
+// Event is a change to one record. Old is nil if it is new, and New if it is gone.
+type Event struct {
+	Old, New Record
+}
+
+// set stores the record under the key or, given nil, removes what is there.
+func (v *View) set(key string, record Record) Event {
+	event := Event{New: record}
+	for _, records := range v.records {
+		if old := records[key]; old != nil {
+			event.Old = old
+			delete(records, key)
+		}
+	}
+	if old, ok := event.Old.(*Binding); ok {
+		for _, end := range old.ends() {
+			if delete(v.links[end], old); len(v.links[end]) == 0 {
+				delete(v.links, end)
+			}
+		}
+	}
+	if record != nil {
+		v.records[rankOf(record)][key] = record
+	}
+	if added, ok := record.(*Binding); ok {
+		for _, end := range added.ends() {
+			if v.links[end] == nil {
+				v.links[end] = make(map[*Binding]struct{})
+			}
+			v.links[end][added] = struct{}{}
+		}
+	}
+	return event
+}
+
+func (b *Binding) ends() [2]link {
+	return [2]link{{b.VHost, asSource, b.Source}, {b.VHost, b.DestinationType, b.Destination}}
+}
