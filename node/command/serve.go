@@ -1,0 +1,97 @@
+// Package command holds the node's subcommands. The package is not offered to other programs.
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/warrenmq/warren/node/internal/config"
+	"github.com/warrenmq/warren/node/internal/server"
+)
+
+// Serve returns `warren serve`.
+func Serve() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Run a broker",
+		Long: "Run a broker until SIGTERM or Ctrl-C.\n\n" +
+			"Each flag has a variable, such as WARREN_DATA_DIR. Flags beat variables, which beat the file.",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			given := make(map[string]string)
+			command.Flags().Visit(func(flag *pflag.Flag) { given[flag.Name] = flag.Value.String() })
+			c, err := config.Load(given, os.Getenv)
+			if err != nil {
+				return err
+			}
+			return serve(command.Context(), c, newLogger(command.OutOrStdout(), &c))
+		},
+	}
+	command.Flags().String(config.FileFlag, "", "read settings from `FILE`, in rabbitmq.conf format")
+	for _, setting := range config.Settings {
+		if setting.Flag != "" {
+			command.Flags().String(setting.Flag, "", setting.Usage)
+		}
+	}
+	return command
+}
+
+func serve(ctx context.Context, c config.Config, logger *slog.Logger) error {
+	ctx, stopListening := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stopListening()
+	started := time.Now()
+	tuneCollector(server.MemoryWatermark(&c))
+	node, err := server.Start(ctx, c, logger)
+	if err != nil {
+		if errors.Is(err, context.Canceled) {
+			return nil
+		}
+		return err
+	}
+	if c.PIDFile != "" {
+		if err := os.WriteFile(c.PIDFile, fmt.Append(nil, os.Getpid()), 0o644); err != nil {
+			return errors.Join(fmt.Errorf("writing the pid file: %w", err), node.Close())
+		}
+		defer os.Remove(c.PIDFile)
+	}
+	// Tools wait for these words, so they pass whatever the log's level.
+	ready := slog.NewRecord(time.Now(), slog.LevelInfo, "Server startup complete", 0)
+	ready.Add("took", time.Since(started).Round(time.Millisecond))
+	_ = logger.Handler().Handle(ctx, ready) // as with any log line
+
+	select {
+	case <-ctx.Done():
+		logger.Info("stopping")
+	case <-node.Failed():
+		logger.Error("stopping: the node cannot go on")
+	}
+	stopListening() // a second signal ends the process at once
+	if err := node.Close(); err != nil {
+		return fmt.Errorf("%w; the node has stopped, and will recover what it confirmed when it is started on a working disk", err)
+	}
+	logger.Info("stopped")
+	return nil
+}
+
+func newLogger(out io.Writer, c *config.Config) *slog.Logger {
+	options := &slog.HandlerOptions{Level: c.LogLevel, ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if text, ok := a.Value.Any().(fmt.Stringer); ok && a.Value.Kind() == slog.KindAny {
+			a.Value = slog.StringValue(text.String()) // JSON would show an address's fields
+		}
+		return a
+	}}
+	if c.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(out, options))
+	}
+	return slog.New(slog.NewTextHandler(out, options))
+}

@@ -1,0 +1,148 @@
+// Package alarm watches memory and free disk, and says when publishers must wait.
+package alarm
+
+import (
+	"context"
+	"log/slog"
+	"runtime/debug"
+	"runtime/metrics"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/dustin/go-humanize"
+	"github.com/pbnjay/memory"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// checkInterval lets a fast disk take about 100 MB between two looks.
+	checkInterval = 100 * time.Millisecond
+	// collectInterval spaces out the forced collections while memory is short.
+	collectInterval = time.Second
+)
+
+// TotalMemory returns the machine's memory, or the container's limit if that is lower.
+func TotalMemory() int64 {
+	total := memory.TotalMemory()
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		total = min(total, limit)
+	}
+	return int64(total)
+}
+
+// Options configures a [Monitor].
+type Options struct {
+	// Dir is on the disk to watch.
+	Dir string
+	// MaxMemory and MinFreeDisk are in bytes.
+	MaxMemory, MinFreeDisk int64
+	Logger                 *slog.Logger
+}
+
+// Monitor raises and clears the alarms.
+type Monitor struct {
+	options Options
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+	raised  atomic.Pointer[raised] // nil if all is well
+
+	memoryLow, diskLow bool
+	lastCollection     time.Time
+}
+
+type raised struct {
+	reason  string
+	changed chan struct{}
+}
+
+// Start takes a first look before it returns.
+func Start(options Options) *Monitor {
+	ctx, stop := context.WithCancel(context.Background())
+	m := &Monitor{options: options, stop: stop}
+	m.check()
+	m.workers.Go(func() {
+		for ticks := time.Tick(checkInterval); ; m.check() {
+			select {
+			case <-ticks:
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return m
+}
+
+// Close stops the watching.
+func (m *Monitor) Close() {
+	m.stop()
+	m.workers.Wait()
+}
+
+// Raised returns nil if all is well, and otherwise a channel that is closed when the reason changes.
+func (m *Monitor) Raised() (reason string, changed <-chan struct{}) {
+	if r := m.raised.Load(); r != nil {
+		return r.reason, r.changed
+	}
+	return "", nil
+}
+
+func (m *Monitor) check() {
+	used := usedMemory()
+	if used > m.options.MaxMemory && time.Since(m.lastCollection) > collectInterval {
+		// Blocked publishers allocate nothing, so garbage would never be collected.
+		debug.FreeOSMemory()
+		used, m.lastCollection = usedMemory(), time.Now()
+	}
+	m.note(&m.memoryLow, used > m.options.MaxMemory, "memory", "used", used, m.options.MaxMemory)
+
+	var disk unix.Statfs_t
+	if err := unix.Statfs(m.options.Dir, &disk); err == nil { // otherwise writes fail too, and say why
+		free := int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert // the types differ between systems
+		m.note(&m.diskLow, free < m.options.MinFreeDisk, "disk", "free", free, m.options.MinFreeDisk)
+	}
+
+	var resources []string
+	if m.diskLow {
+		resources = append(resources, "disk")
+	}
+	if m.memoryLow {
+		resources = append(resources, "memory")
+	}
+	m.raise(resources)
+}
+
+func (m *Monitor) note(low *bool, now bool, resource, measure string, amount, limit int64) {
+	if *low == now {
+		return
+	}
+	level, news := slog.LevelInfo, " alarm cleared"
+	if *low = now; now {
+		level, news = slog.LevelWarn, " alarm raised: publishers are blocked until it clears"
+	}
+	m.options.Logger.Log(context.Background(), level, resource+news,
+		measure, humanize.IBytes(uint64(amount)), "limit", humanize.IBytes(uint64(limit)))
+}
+
+func (m *Monitor) raise(resources []string) {
+	var next *raised
+	if len(resources) > 0 {
+		next = &raised{"low on " + strings.Join(resources, " & "), make(chan struct{})}
+	}
+	last := m.raised.Load()
+	if last != nil && next != nil && last.reason == next.reason {
+		return
+	}
+	if m.raised.Store(next); last != nil {
+		close(last.changed)
+	}
+}
+
+// usedMemory is all that the Go runtime holds of the system's memory.
+func usedMemory() int64 {
+	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	metrics.Read(samples)
+	return int64(samples[0].Value.Uint64() - samples[1].Value.Uint64())
+}

@@ -1,0 +1,92 @@
+package broker
+
+import (
+	"strings"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/routing"
+	"github.com/warrenmq/warren/protocol"
+)
+
+// reservedPrefix starts the names that only the broker may give.
+const reservedPrefix = "amq."
+
+var errDefaultExchange = protocol.AccessRefused.Errorf("operation not permitted on the default exchange")
+
+func checkUnreserved(kind, name string) error {
+	if strings.HasPrefix(name, reservedPrefix) {
+		return protocol.AccessRefused.Errorf("%s name '%s' contains reserved prefix 'amq.*'", kind, name)
+	}
+	return nil
+}
+
+func (v *vhost) exchange(view *metadata.View, name string) *metadata.Exchange {
+	return metadata.Get(view, &metadata.Exchange{VHost: v.name, Name: name})
+}
+
+func (s *session) DeclareExchange(declared protocol.Exchange) error {
+	if !routing.KnownType(declared.Type) {
+		return protocol.PreconditionFailed.Errorf("unknown exchange type '%s'", declared.Type)
+	}
+	if declared.Name == "" {
+		return errDefaultExchange
+	}
+	subject := s.vhost.describe("exchange", declared.Name)
+	return s.broker.Metadata.Update(func(c *metadata.Change) error {
+		if current := s.vhost.exchange(c.View, declared.Name); current != nil {
+			same := equivalence{subject: subject}
+			same.property("type", declared.Type, current.Type)
+			same.property("durable", declared.Durable, current.Durable)
+			same.property("auto_delete", declared.AutoDelete, current.AutoDelete)
+			same.property("internal", declared.Internal, current.Internal)
+			same.argument(routing.AlternateArgument, declared.Arguments, current.Arguments)
+			return same.err
+		}
+		if err := checkUnreserved("exchange", declared.Name); err != nil {
+			return err
+		}
+		if err := routing.CheckExchange(declared.Type, declared.Arguments); err != nil {
+			return protocol.PreconditionFailed.Errorf("invalid arg for %s: %s", subject, err)
+		}
+		c.Put(&metadata.Exchange{
+			VHost: s.vhost.name, Name: declared.Name, Type: declared.Type,
+			Durable: declared.Durable, AutoDelete: declared.AutoDelete, Internal: declared.Internal, Arguments: declared.Arguments,
+		})
+		return nil
+	})
+}
+
+func (s *session) CheckExchange(name string) (err error) {
+	if name == "" {
+		return errDefaultExchange
+	}
+	s.broker.Metadata.Read(func(view *metadata.View) {
+		if s.vhost.exchange(view, name) == nil {
+			err = s.vhost.notFound("exchange", name)
+		}
+	})
+	return err
+}
+
+func (s *session) DeleteExchange(name string, ifUnused bool) error {
+	subject := s.vhost.describe("exchange", name)
+	if name == "" {
+		return errDefaultExchange
+	}
+	if strings.HasPrefix(name, reservedPrefix) {
+		return protocol.AccessRefused.Errorf("deletion of system %s not allowed", subject)
+	}
+	return s.broker.Metadata.Update(func(c *metadata.Change) error {
+		current := s.vhost.exchange(c.View, name)
+		if current == nil {
+			return nil
+		}
+		if ifUnused {
+			for range c.BindingsFrom(s.vhost.name, name) {
+				return protocol.PreconditionFailed.Errorf("%s in use", subject)
+			}
+		}
+		c.DeleteExchange(current)
+		return nil
+	})
+}

@@ -1,0 +1,108 @@
+package broker
+
+import (
+	"bytes"
+
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/protocol/wire091"
+	"github.com/warrenmq/warren/storage/message"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// The headers that add routing keys. BCC moves to the annotations, under the same name.
+const (
+	ccHeader  = "CC"
+	bccHeader = "BCC"
+)
+
+type publisher struct {
+	session *session
+	// shipment is nil while nothing is staged.
+	shipment *shipment
+}
+
+func (s *session) NewPublisher() protocol.Publisher { return &publisher{session: s} }
+
+func (p *publisher) Stage(m *message.Message) (bool, error) {
+	if p.shipment == nil {
+		p.shipment = newShipment()
+	}
+	v, s := p.session.vhost, p.shipment
+	if user := wire091.Lookup(m.Properties, wire091.UserID); user != nil && string(user) != p.session.user {
+		return false, protocol.PreconditionFailed.Errorf(
+			"user_id property set to '%s' but authenticated user was '%s'", user, p.session.user)
+	}
+	copied, err := takeCopyHeaders(m)
+	if err != nil {
+		return false, err
+	}
+	if last := &s.lastRoute; copied || !last.valid || last.version != v.routes.Version() ||
+		!bytes.Equal(last.key, m.RoutingKey) || !bytes.Equal(last.exchange, m.Exchange) {
+		version := v.routes.Version()
+		route := s.findRoute(v, m)
+		switch {
+		case !route.Found:
+			return false, v.notFound("exchange", string(m.Exchange))
+		case route.Internal:
+			return false, protocol.AccessRefused.Errorf("cannot publish to internal %s", v.describe("exchange", string(m.Exchange)))
+		}
+		s.aim(route.Queues)
+		last.valid, last.version = route.ByKeyAlone && !copied, version
+		last.exchange, last.key = append(last.exchange[:0], m.Exchange...), append(last.key[:0], m.RoutingKey...)
+	}
+	return s.add(m), nil
+}
+
+// takeCopyHeaders checks CC and BCC, hides the latter, and reports whether there is either.
+func takeCopyHeaders(m *message.Message) (bool, error) {
+	headers := m.Headers()
+	if len(headers) == 0 {
+		return false, nil
+	}
+	var cc, bcc bool
+	for name, value := range headers.All() {
+		if isCC, isBCC := string(name) == ccHeader, string(name) == bccHeader; isCC || isBCC {
+			if value.Kind != field.KindArray {
+				return false, protocol.PreconditionFailed.Errorf("invalid message: {unacceptable_type_in_header,%q,%s}", name, value.Kind)
+			}
+			cc, bcc = cc || isCC, bcc || isBCC
+		}
+	}
+	if bcc {
+		m.Annotations = m.Annotations.With(bccHeader, headers.Get(bccHeader))
+		m.SetHeaders(headers.Without(bccHeader))
+	}
+	return cc || bcc, nil
+}
+
+// appendKeys appends the routing keys in the value of a CC or BCC header.
+func appendKeys(keys [][]byte, list field.Value) [][]byte {
+	for key := range list.Elements() {
+		if key.Kind == field.KindText {
+			keys = append(keys, key.Data)
+		}
+	}
+	return keys
+}
+
+func (p *publisher) Staged() (count, bytes int) {
+	if p.shipment == nil {
+		return 0, 0
+	}
+	return p.shipment.count, p.shipment.size()
+}
+
+func (p *publisher) Flush(first uint64, report func(queue.Span, bool)) {
+	if p.shipment != nil {
+		p.shipment.send(&p.session.credit, first, report)
+		p.Discard()
+	}
+}
+
+func (p *publisher) Discard() {
+	if p.shipment != nil {
+		p.shipment.recycle()
+		p.shipment = nil
+	}
+}

@@ -1,0 +1,111 @@
+package broker
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+var errStopping = protocol.ConnectionForced.Errorf("broker forced connection closure with reason 'shutdown'")
+
+func (v *vhost) queueRecord(view *metadata.View, name string) *metadata.Queue {
+	return metadata.Get(view, &metadata.Queue{VHost: v.name, Name: name})
+}
+
+// tryQueue calls use with the queue, if there is one. A queue that turns out to
+// be on its way out is seen off first, so that no client finds it half deleted.
+func (s *session) tryQueue(name string, use func(*servedQueue) error) (found bool, err error) {
+	for s.broker.stopping.Err() == nil {
+		q := s.vhost.routes.Queue(name)
+		if q == nil || q.forReplies {
+			return false, nil
+		}
+		if err := s.checkAccess(q.record); err != nil {
+			return true, err
+		}
+		err := use(q)
+		if err != nil && !errors.Is(err, queue.ErrGone) {
+			// A refusal counts only if the queue does.
+			if _, stateErr := q.Status(false); errors.Is(stateErr, queue.ErrGone) {
+				err = stateErr
+			}
+		}
+		if !errors.Is(err, queue.ErrGone) {
+			return true, err
+		}
+		if s.broker.stopping.Err() == nil {
+			if err := s.broker.deleteQueues(q.record); err != nil {
+				return true, err
+			}
+		}
+	}
+	return true, errStopping
+}
+
+// withQueue is tryQueue for a queue that must exist.
+func (s *session) withQueue(name string, use func(*servedQueue) error) error {
+	if found, err := s.tryQueue(name, use); found {
+		return err
+	}
+	return s.vhost.notFound("queue", name)
+}
+
+func (s *session) checkAccess(record *metadata.Queue) error {
+	if record.Owner != 0 && record.Owner != s.id {
+		return s.locked(record)
+	}
+	return nil
+}
+
+func (s *session) locked(record *metadata.Queue) error {
+	return protocol.ResourceLocked.Errorf("cannot obtain exclusive access to locked %s. "+
+		"It could be originally declared on another connection or the exclusive property value "+
+		"does not match that of the original declaration.", s.vhost.describe("queue", record.Name))
+}
+
+func (s *session) CheckQueue(name string) (status queue.Status, err error) {
+	if strings.HasPrefix(name, protocol.ReplyQueue) {
+		return s.checkReplyAddress(name)
+	}
+	err = s.withQueue(name, func(q *servedQueue) (err error) {
+		status, err = q.Status(true)
+		return err
+	})
+	return status, err
+}
+
+func (s *session) PurgeQueue(name string) (count int, err error) {
+	err = s.withQueue(name, func(q *servedQueue) (err error) {
+		count, err = q.Purge()
+		return err
+	})
+	return count, err
+}
+
+func (s *session) DeleteQueue(name string, ifUnused, ifEmpty bool) (int, error) {
+	var (
+		doomed *metadata.Queue
+		status queue.Status
+	)
+	found, err := s.tryQueue(name, func(q *servedQueue) (err error) {
+		doomed = q.record
+		switch status, err = q.Status(false); {
+		case ifEmpty && status.Ready > 0:
+			return protocol.PreconditionFailed.Errorf("%s not empty", q)
+		case ifUnused && status.Consumers > 0:
+			return protocol.PreconditionFailed.Errorf("%s in use", q)
+		}
+		return err
+	})
+	if !found || err != nil {
+		return 0, err
+	}
+	if err := s.broker.deleteQueues(doomed); err != nil {
+		return 0, err
+	}
+	delete(s.owned, name)
+	return status.Ready, nil
+}

@@ -1,0 +1,120 @@
+// Package config reads a node's settings from flags, variables and files in
+// rabbitmq.conf format. Each setting is declared once, in settings.go.
+package config
+
+import (
+	"log/slog"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// Config is every setting of a node.
+type Config struct {
+	DataDir, Engine, PIDFile string
+	// NodeName and ClusterName are empty if they are to follow from the host's name.
+	NodeName, ClusterName string
+
+	// Bind, unless empty, replaces the host of every listener.
+	Bind      string
+	Listeners map[string]Listener // by the name that the file gives each
+
+	DefaultUser, DefaultPassword, DefaultVHost string
+	DefaultUserTags, LoopbackUsers             map[string]bool
+	AnonymousUser, AnonymousPassword           string
+	mechanisms                                 map[string]string
+
+	Heartbeat, HandshakeTimeout, ConsumerTimeout time.Duration
+	FrameMax, ChannelMax, MaxMessageSize         int64
+
+	// TotalMemory is zero unless it overrides what the system says.
+	TotalMemory                    int64
+	MemoryWatermark, DiskFreeLimit Limit
+
+	LogLevel  slog.Level
+	LogFormat string
+
+	// Ignored lists the keys that were given and have no effect here.
+	Ignored []string
+}
+
+// Listener is where to listen. An empty host is every address, and port zero any free one.
+type Listener struct {
+	Host string
+	Port int64
+}
+
+// Limit is a number of bytes, or else a share of the machine's memory.
+type Limit struct {
+	Absolute *int64
+	Relative float64
+}
+
+// Bytes returns the limit on a machine with that much memory.
+func (l Limit) Bytes(totalMemory int64) int64 {
+	if l.Absolute != nil {
+		return *l.Absolute
+	}
+	return int64(l.Relative * float64(totalMemory))
+}
+
+const (
+	defaultAMQPPort = 5672
+	// defaultDiskFreeLimit leaves the engine room to flush and compact after the alarm is raised.
+	defaultDiskFreeLimit = 256 << 20
+)
+
+func defaults() Config {
+	return Config{
+		DataDir: "warren-data", Engine: "pebble",
+		DefaultUser: "guest", DefaultPassword: "guest", DefaultVHost: "/",
+		DefaultUserTags: map[string]bool{"administrator": true}, LoopbackUsers: map[string]bool{"guest": true},
+		AnonymousUser: "guest", AnonymousPassword: "guest", mechanisms: make(map[string]string),
+		Heartbeat: time.Minute, HandshakeTimeout: 10 * time.Second, ConsumerTimeout: 30 * time.Minute,
+		FrameMax: 128 << 10, ChannelMax: 2047, MaxMessageSize: 16 << 20,
+		MemoryWatermark: Limit{Relative: 0.6}, DiskFreeLimit: Limit{Relative: -1},
+		LogFormat: "plaintext",
+	}
+}
+
+// finish fills in the defaults that hold only if nothing else was said.
+func (c *Config) finish() {
+	if c.Listeners == nil {
+		c.Listeners = map[string]Listener{"default": {Port: defaultAMQPPort}}
+	}
+	if c.DiskFreeLimit.Absolute == nil && c.DiskFreeLimit.Relative < 0 {
+		c.DiskFreeLimit.Absolute = new(int64(defaultDiskFreeLimit))
+	}
+}
+
+// AMQPAddresses returns the addresses to listen on, each once.
+func (c *Config) AMQPAddresses() (addresses []string) {
+	for _, name := range slices.Sorted(maps.Keys(c.Listeners)) {
+		l := c.Listeners[name]
+		if c.Bind != "" {
+			l.Host = c.Bind
+		}
+		if address := net.JoinHostPort(l.Host, strconv.FormatInt(l.Port, 10)); !slices.Contains(addresses, address) {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses
+}
+
+// Mechanisms returns the ways to log in, in the order in which to offer them.
+func (c *Config) Mechanisms() (mechanisms []string) {
+	if len(c.mechanisms) == 0 {
+		return knownMechanisms
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.mechanisms)) {
+		mechanisms = append(mechanisms, c.mechanisms[name])
+	}
+	return mechanisms
+}
+
+// Tags returns the default user's tags.
+func (c *Config) Tags() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.DefaultUserTags)), func(tag string) bool { return !c.DefaultUserTags[tag] })
+}

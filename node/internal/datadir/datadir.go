@@ -1,0 +1,137 @@
+// Package datadir guards a node's data directory: one process at a time, and
+// only in a format that this version knows.
+package datadir
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+)
+
+// Version is the format that this version of warren writes.
+const Version = 1
+
+// The directory's entries.
+const (
+	lockFile    = "lock"
+	formatFile  = "format"
+	metadataDir = "metadata"
+	messagesDir = "messages"
+)
+
+// format is the content of the format file.
+type format struct {
+	Version int    `json:"version"`
+	Engine  string `json:"engine"`
+	// Node is the node's identity, which outlasts any change of its name or address.
+	Node metadata.ID `json:"node"`
+}
+
+// Dir is an open data directory.
+type Dir struct {
+	Path string
+	Node metadata.ID
+	lock *os.File
+}
+
+// Open locks the directory, and creates it if need be.
+func Open(path, engine string) (*Dir, error) {
+	path, err := filepath.Abs(path)
+	if err == nil {
+		err = os.MkdirAll(path, 0o700)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("creating the data directory: %w", err)
+	}
+	d := &Dir{Path: path}
+	if d.lock, err = os.OpenFile(filepath.Join(path, lockFile), os.O_CREATE|os.O_RDWR, 0o600); err != nil {
+		return nil, fmt.Errorf("locking the data directory: %w", err)
+	}
+	if err = unix.Flock(int(d.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
+		err = errors.New("it is in use by another warren: stop that one, or choose another directory with --data-dir")
+	} else if err == nil {
+		err = d.checkFormat(engine)
+	}
+	if err != nil {
+		d.Close()
+		return nil, fmt.Errorf("data directory %s: %w", path, err)
+	}
+	return d, nil
+}
+
+// Metadata returns the directory of the metadata store.
+func (d *Dir) Metadata() string { return filepath.Join(d.Path, metadataDir) }
+
+// Messages returns the directory of the storage engine.
+func (d *Dir) Messages() string { return filepath.Join(d.Path, messagesDir) }
+
+// Close unlocks the directory.
+func (d *Dir) Close() { d.lock.Close() }
+
+func (d *Dir) checkFormat(engine string) error {
+	data, err := os.ReadFile(filepath.Join(d.Path, formatFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return d.create(engine)
+	} else if err != nil {
+		return err
+	}
+	var found format
+	switch err := json.Unmarshal(data, &found); {
+	case found.Version > Version:
+		return fmt.Errorf("its format is version %d, newer than this warren's %d: run a newer warren", found.Version, Version)
+	case err != nil, found.Version < 1, found.Node == 0:
+		return fmt.Errorf("its file %q is damaged: restore it from a backup", formatFile)
+	case found.Engine != engine:
+		return fmt.Errorf("it was made with storage.engine = %s, and the setting is now %s: "+
+			"set it back, or choose another directory with --data-dir", found.Engine, engine)
+	}
+	d.Node = found.Node
+	return nil
+}
+
+func (d *Dir) create(engine string) error {
+	for _, dir := range []string{d.Metadata(), d.Messages()} {
+		if _, err := os.Stat(dir); err == nil {
+			return fmt.Errorf("it holds %q but no file %q: restore that from a backup, or choose another directory with --data-dir",
+				filepath.Base(dir), formatFile)
+		}
+	}
+	d.Node = metadata.NewID()
+	data, _ := json.Marshal(format{Version, engine, d.Node}) // cannot fail
+	return errors.Join(d.WriteFile(formatFile, append(data, '\n')), syncPath(filepath.Dir(d.Path)))
+}
+
+// WriteFile replaces a small file, so that a power cut leaves the old content or the new.
+func (d *Dir) WriteFile(name string, data []byte) error {
+	path := filepath.Join(d.Path, name)
+	draft := path + ".new"
+	err := os.WriteFile(draft, data, 0o600)
+	if err == nil {
+		err = syncPath(draft)
+	}
+	if err == nil {
+		err = os.Rename(draft, path)
+	}
+	if err != nil {
+		return err
+	}
+	return d.Sync()
+}
+
+// Sync makes the directory's own entries durable.
+func (d *Dir) Sync() error { return syncPath(d.Path) }
+
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}

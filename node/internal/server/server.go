@@ -1,0 +1,165 @@
+// Package server assembles one node from its parts, and takes it apart in order.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/alarm"
+	"github.com/warrenmq/warren/node/internal/broker"
+	"github.com/warrenmq/warren/node/internal/config"
+	"github.com/warrenmq/warren/node/internal/datadir"
+	"github.com/warrenmq/warren/protocol/amqp091"
+	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/classic"
+	"github.com/warrenmq/warren/storage/memoryengine"
+	"github.com/warrenmq/warren/storage/pebbleengine"
+)
+
+// maxResidentMessages is the most memory that queues keep for messages. It holds
+// what consumers are about to take; more would save no disk reads on a long queue.
+const maxResidentMessages = 64 << 20
+
+var engines = map[string]storage.Opener{"pebble": pebbleengine.Open, "memory": memoryengine.Open}
+
+// Server is a running node.
+type Server struct {
+	config config.Config
+	logger *slog.Logger
+	// Name is the node's name, and AMQP the addresses on which it listens for that protocol.
+	Name string
+	AMQP []net.Addr
+
+	failed context.Context
+	fail   context.CancelCauseFunc
+	// closers take the node apart, last first.
+	closers []func() error
+	close   func() error
+}
+
+// MemoryWatermark returns the memory above which the node blocks publishers.
+func MemoryWatermark(c *config.Config) int64 { return c.MemoryWatermark.Bytes(totalMemory(c)) }
+
+func totalMemory(c *config.Config) int64 { return cmp.Or(c.TotalMemory, alarm.TotalMemory()) }
+
+// Start returns once the node serves clients. The context bounds only the start.
+func Start(ctx context.Context, c config.Config, logger *slog.Logger) (*Server, error) {
+	hostname, _ := os.Hostname()
+	s := &Server{config: c, logger: logger, Name: cmp.Or(c.NodeName, "warren@"+cmp.Or(hostname, "localhost"))}
+	s.failed, s.fail = context.WithCancelCause(context.Background())
+	s.close = sync.OnceValue(s.takeApart)
+	if len(c.Ignored) > 0 {
+		logger.Warn("these settings have no effect in warren", "keys", strings.Join(c.Ignored, " "))
+	}
+	if err := s.assemble(ctx); err != nil {
+		s.fail(err)
+		return nil, s.Close()
+	}
+	return s, nil
+}
+
+// Failed is closed when the node cannot go on, as after a disk error. It confirms
+// nothing from then on, and [Server.Close] returns the cause.
+func (s *Server) Failed() <-chan struct{} { return s.failed.Done() }
+
+// Close sends the clients away, saves the queues, and frees the data directory.
+func (s *Server) Close() error { return s.close() }
+
+func (s *Server) takeApart() error {
+	var faults []error
+	for _, closer := range slices.Backward(s.closers) {
+		faults = append(faults, closer())
+	}
+	return cmp.Or(context.Cause(s.failed), errors.Join(faults...)) // what follows from a failure is no news
+}
+
+func (s *Server) onClose(closer func()) {
+	s.closers = append(s.closers, func() error { closer(); return nil })
+}
+
+func (s *Server) assemble(ctx context.Context) error {
+	c := &s.config
+	dir, err := datadir.Open(c.DataDir, c.Engine)
+	if err != nil {
+		return err
+	}
+	s.onClose(dir.Close)
+	s.logger.Info("starting", "version", Version(), "node", s.Name, "data", dir.Path, "engine", c.Engine)
+
+	queues, err := s.openQueues(dir)
+	if err != nil {
+		return err
+	}
+	alarms := alarm.Start(alarm.Options{
+		Dir: dir.Path, MaxMemory: MemoryWatermark(c), MinFreeDisk: c.DiskFreeLimit.Bytes(totalMemory(c)), Logger: s.logger,
+	})
+	s.onClose(alarms.Close)
+
+	store, err := metadata.Open(ctx, metadata.Options{Dir: dir.Metadata(), Node: dir.Node, Logger: s.logger, Fail: s.fail})
+	if err != nil {
+		return err
+	}
+	b := broker.New(broker.Options{
+		Node: dir.Node, Metadata: store, Classic: queues, Alarms: alarms, Logger: s.logger, Fail: s.fail,
+		Seed:          broker.Seed{User: c.DefaultUser, Password: c.DefaultPassword, VHost: c.DefaultVHost, Tags: c.Tags()},
+		LoopbackUsers: c.LoopbackUsers, ConsumerTimeout: c.ConsumerTimeout,
+	})
+	s.onClose(b.Close)
+	s.onClose(store.Close)
+	if err := errors.Join(dir.Sync(), b.Start()); err != nil {
+		return err
+	}
+	return s.listen(b)
+}
+
+func (s *Server) openQueues(dir *datadir.Dir) (*classic.Store, error) {
+	if s.config.Engine == "memory" {
+		s.logger.Warn("storage.engine = memory: no message outlives this process, though it be confirmed")
+	}
+	engine, err := engines[s.config.Engine](storage.Options{Dir: dir.Messages(), FS: vfs.Default, Logger: s.logger})
+	if err != nil {
+		return nil, err
+	}
+	s.closers = append(s.closers, engine.Close)
+	queues, err := classic.NewStore(engine, classic.Options{
+		MemoryBudget: max(min(maxResidentMessages, MemoryWatermark(&s.config)/8), 1<<20), Fail: s.fail,
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.closers = append(s.closers, queues.Close)
+	return queues, nil
+}
+
+func (s *Server) listen(b *broker.Broker) error {
+	c := &s.config
+	front := amqp091.NewServer(amqp091.Options{
+		Broker: b, Logger: s.logger, ClusterName: cmp.Or(c.ClusterName, s.Name), Version: Version(),
+		Mechanisms: c.Mechanisms(), AnonymousUser: c.AnonymousUser, AnonymousPassword: c.AnonymousPassword,
+		Heartbeat: c.Heartbeat, FrameMax: uint32(c.FrameMax), ChannelMax: uint16(c.ChannelMax),
+		HandshakeTimeout: c.HandshakeTimeout, MaxMessageSize: int(c.MaxMessageSize),
+	})
+	s.onClose(front.Close)
+	s.onClose(b.BeginStop)
+	for _, address := range c.AMQPAddresses() {
+		listener, err := net.Listen("tcp", address)
+		if err != nil {
+			return fmt.Errorf("%w: choose another address with --bind, or another port with listeners.tcp.default", err)
+		}
+		s.AMQP = append(s.AMQP, listener.Addr())
+		s.logger.Info("listening", "protocol", "amqp", "address", listener.Addr())
+		front.Serve(listener)
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+// Package node runs a warren broker inside a Go program or test.
+//
+// This package is offered to other programs. The packages below it are not.
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/warrenmq/warren/node/internal/config"
+	"github.com/warrenmq/warren/node/internal/server"
+)
+
+// Options configures a [Node]. The zero Options gives a throwaway broker on a free loopback port.
+type Options struct {
+	// DataDir is where the node keeps its data. If it is empty, and so is the
+	// setting data_dir, the node uses a temporary directory that Close removes.
+	DataDir string
+
+	// Settings holds keys and values as in rabbitmq.conf. Unless it names a
+	// listener, the node takes a free port on 127.0.0.1. No variable is read.
+	Settings map[string]string
+
+	// Logger gets the node's log, which is otherwise discarded.
+	Logger *slog.Logger
+}
+
+// Node is a running broker.
+type Node struct {
+	server    *server.Server
+	url       string
+	temporary string
+}
+
+// Start returns once the broker serves clients. The context bounds only the
+// start. The memory alarm counts the whole program's memory, and the program's
+// garbage collector is left as it is.
+func Start(ctx context.Context, options Options) (*Node, error) {
+	n := new(Node)
+	settings := map[string]string{"listeners.tcp.default": "127.0.0.1:0"}
+	for key := range options.Settings {
+		if strings.HasPrefix(strings.ToLower(key), "listeners.tcp") {
+			clear(settings)
+		}
+	}
+	maps.Copy(settings, options.Settings)
+	if settings["data_dir"] = cmp.Or(options.DataDir, settings["data_dir"]); settings["data_dir"] == "" {
+		var err error
+		if n.temporary, err = os.MkdirTemp("", "warren-"); err != nil {
+			return nil, err
+		}
+		settings["data_dir"] = n.temporary
+	}
+	c, err := config.FromMap(settings)
+	if err == nil {
+		n.server, err = server.Start(ctx, c, cmp.Or(options.Logger, slog.New(slog.DiscardHandler)))
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(n.temporary))
+	}
+	if len(n.server.AMQP) > 0 {
+		n.url = "amqp://" + url.UserPassword(c.DefaultUser, c.DefaultPassword).String() +
+			"@" + n.server.AMQP[0].String() + "/" + url.PathEscape(c.DefaultVHost)
+	}
+	return n, nil
+}
+
+// URL returns the AMQP address of the default virtual host, with the default user's name and password.
+func (n *Node) URL() string { return n.url }
+
+// Failed is closed if the broker cannot go on, as after a disk error. It confirms
+// nothing from then on. Call [Node.Close], which returns the cause.
+func (n *Node) Failed() <-chan struct{} { return n.server.Failed() }
+
+// Close closes the clients' connections, saves the queues and stops the broker. It may be called again.
+func (n *Node) Close() error { return errors.Join(n.server.Close(), os.RemoveAll(n.temporary)) }
