@@ -1,6 +1,6 @@
 // Package protocol holds what every front end asks of the broker behind it. The
-// front ends and their wire formats are in the packages below. None of these
-// packages is offered to other programs.
+// front ends and their wire formats are in the packages below. The package is
+// not offered to other programs.
 //
 // A method that refuses returns an [*Error]; any other error is the broker's fault.
 package protocol

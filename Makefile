@@ -1,0 +1,52 @@
+# Pass flags with ARGS, as in: make bench ARGS="--queues 100"
+
+GOLANGCI_LINT_VERSION := v2.12.2
+GOLANGCI_LINT ?= .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+RABBITMQ_ADDRESS := 127.0.0.24
+FUZZ_TIME ?= 20s
+
+# The race detector needs a C compiler, which nothing else here does.
+RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+
+.PHONY: help build run test lint bench compare parity interop fuzz
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build ./warren
+	CGO_ENABLED=0 go build -o warren .
+
+run: build ## Start a broker on port 5672, with its data in ./warren-data
+	./warren serve $(ARGS)
+
+test: ## Run the tests
+	$(if $(RACE),,@echo "No C compiler: testing without the race detector.")
+	go test $(RACE) $(ARGS) ./...
+
+lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint
+	go vet -tags interop ./...
+	$(GOLANGCI_LINT) run --build-tags interop ./...
+
+.tools/golangci-lint-%/golangci-lint:
+	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*
+
+bench: build ## Measure the broker on localhost
+	./warren bench $(ARGS)
+
+compare: build ## Measure warren beside RabbitMQ: the one at RABBITMQ_URL, or one from conda-forge
+	go run ./bench/compare $(ARGS)
+
+parity: ## Run the black-box tests against RabbitMQ: the one at RABBITMQ_URL, or one from conda-forge
+ifdef RABBITMQ_URL
+	WARREN_TEST_PEER=rabbitmq WARREN_TEST_URL='$(RABBITMQ_URL)' go test -count=1 $(ARGS) ./node/blackbox
+else
+	bench/compare/rabbitmq.sh up $(RABBITMQ_ADDRESS) && trap 'bench/compare/rabbitmq.sh down $(RABBITMQ_ADDRESS)' EXIT && \
+	  $(MAKE) parity RABBITMQ_URL=amqp://guest:guest@$(RABBITMQ_ADDRESS):5672/
+endif
+
+interop: ## Run Python, PHP, Java and Node.js clients against warren
+	go test -count=1 -tags interop $(ARGS) ./node/blackbox/interop
+
+fuzz: ## Fuzz each decoder for FUZZ_TIME
+	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \
+	  go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZ_TIME) "$$(dirname "$$file")" || exit; done

@@ -1,0 +1,134 @@
+package routing
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/storage/message"
+)
+
+type fixture struct {
+	Table[string]
+	route Route[string]
+}
+
+func withExchanges(t testing.TB, kind string, names ...string) *fixture {
+	f := new(fixture)
+	for _, name := range names {
+		require.NoError(t, f.SetExchange(name, Exchange{Type: kind}))
+	}
+	return f
+}
+
+func (f *fixture) bindQueue(source, key, name string) Binding {
+	b := Binding{Destination: Destination{Name: name}, Key: key}
+	f.SetQueue(name, name)
+	f.Bind(source, b)
+	return b
+}
+
+func (f *fixture) queuesFor(exchange, key string) []string {
+	f.Route(&message.Message{Exchange: []byte(exchange)}, [][]byte{[]byte(key)}, &f.route)
+	return slices.Sorted(slices.Values(f.route.Queues))
+}
+
+// matches is the definition of a topic match, at any cost.
+func matches(pattern, key []string) bool {
+	switch {
+	case len(pattern) == 0:
+		return len(key) == 0
+	case pattern[0] == "#":
+		return matches(pattern[1:], key) || len(key) > 0 && matches(pattern, key[1:])
+	}
+	return len(key) > 0 && (pattern[0] == "*" || pattern[0] == key[0]) && matches(pattern[1:], key[1:])
+}
+
+func TestTopicsMatchByTheDefinitionAsBindingsComeAndGo(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	phrase := func() string {
+		parts := make([]string, random.IntN(5))
+		for i := range parts {
+			parts[i] = []string{"a", "b", "", "*", "#"}[random.IntN(5)]
+		}
+		return strings.Join(parts, ".")
+	}
+	f := withExchanges(t, "topic", "x")
+	var bound []Binding
+	for i := range 3000 {
+		if bound = append(bound, f.bindQueue("x", phrase(), fmt.Sprint(i))); len(bound) > 150 {
+			gone := random.IntN(len(bound))
+			f.Unbind("x", bound[gone])
+			bound = slices.Delete(bound, gone, gone+1)
+		}
+		key := phrase()
+		var want []string
+		for _, b := range bound {
+			if matches(words(b.Key), words(key)) {
+				want = append(want, b.Name)
+			}
+		}
+		slices.Sort(want)
+		require.Equal(t, want, f.queuesFor("x", key), "key %q", key)
+	}
+	for _, b := range bound {
+		f.Unbind("x", b)
+	}
+	require.Empty(t, f.exchanges["x"].matcher.(*topic).root.children, "an unused branch must go")
+}
+
+func TestPatternThatWouldBacktrackForEverIsMatched(t *testing.T) {
+	f := withExchanges(t, "topic", "x")
+	f.bindQueue("x", strings.Repeat("#.a.", 60)+"b", "q")
+	require.Empty(t, f.queuesFor("x", strings.Repeat("a.", 126)+"c"))
+	require.Equal(t, []string{"q"}, f.queuesFor("x", strings.Repeat("a.", 126)+"b"))
+}
+
+func TestCycleOfExchangesGivesOneCopy(t *testing.T) {
+	var names []string
+	for i := range 3 * scanLimit {
+		names = append(names, fmt.Sprint("x", i))
+	}
+	f := withExchanges(t, "fanout", names...)
+	for i, name := range names {
+		f.Bind(name, Binding{Destination: Destination{names[(i+1)%len(names)], true}})
+		f.bindQueue(name, "", "q")
+	}
+	require.Equal(t, []string{"q"}, f.queuesFor("x0", ""))
+}
+
+func TestConsistentHashFollowsWeightsAndMovesLittle(t *testing.T) {
+	const keys = 8000
+	f := withExchanges(t, "x-consistent-hash", "x")
+	f.bindQueue("x", "1", "light")
+	f.bindQueue("x", "3", "heavy")
+	before, counts := make([]string, keys), make(map[string]int)
+	for i := range before {
+		before[i] = f.queuesFor("x", fmt.Sprint(i))[0]
+		counts[before[i]]++
+	}
+	require.InEpsilon(t, keys/4, counts["light"], 0.1)
+
+	f.bindQueue("x", "4", "new")
+	for i := range before {
+		now := f.queuesFor("x", fmt.Sprint(i))[0]
+		require.Contains(t, []string{before[i], "new"}, now)
+		counts[now]++
+	}
+	require.InEpsilon(t, keys/2, counts["new"], 0.1)
+}
+
+func BenchmarkTopic(b *testing.B) {
+	f := withExchanges(b, "topic", "x")
+	for i := range 10_000 {
+		f.bindQueue("x", fmt.Sprintf("orders.%d.*.#", i), fmt.Sprint(i))
+	}
+	m, keys := &message.Message{Exchange: []byte("x")}, [][]byte{[]byte("orders.77.paid.eu")}
+	for b.Loop() {
+		f.Route(m, keys, &f.route)
+	}
+}
