@@ -56,6 +56,16 @@ func TestHeaderBindingsDifferByTheirArguments(t *testing.T) {
 	require.Equal(t, []string{"blue"}, c.drain(queue))
 }
 
+func TestVoidInABindingAsksOnlyForTheHeadersPresence(t *testing.T) {
+	t.Parallel()
+	c := connect(t)
+	exchange, queue := c.exchange("headers"), c.queue(nil)
+	c.must(c.QueueBind(queue, "", exchange, false, amqp.Table{"hue": nil}))
+	c.send(exchange, "", withHeaders("present", amqp.Table{"hue": "red"}))
+	c.send(exchange, "", withHeaders("absent", amqp.Table{"size": "large"}))
+	require.Equal(t, []string{"present"}, c.drain(queue))
+}
+
 func TestUnknownMatchModeIsRefused(t *testing.T) {
 	t.Parallel()
 	c := connect(t)

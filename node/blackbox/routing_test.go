@@ -96,6 +96,12 @@ func TestMessageIsReturnedOnlyIfTheAlternateFailsToo(t *testing.T) {
 	require.Equal(t, "lost", receive(t, c.returns).RoutingKey)
 }
 
+func TestAlternateExchangeMustBeText(t *testing.T) {
+	t.Parallel()
+	err := connect(t).ExchangeDeclare(uniqueName(), "direct", false, false, false, false, amqp.Table{"alternate-exchange": int32(1)})
+	requireRefusal(t, err, 406, "PRECONDITION_FAILED - invalid type 'signedint' for arg 'alternate-exchange' in exchange")
+}
+
 func TestCopiesGoToCCAndBCCButOnlyCCIsShown(t *testing.T) {
 	t.Parallel()
 	each(t, map[string]string{"default": "", "direct": "direct", "topic": "topic"}, func(t *testing.T, kind string) {

@@ -3,6 +3,7 @@ package blackbox
 import (
 	"testing"
 
+	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/require"
 )
 
@@ -66,6 +67,15 @@ func TestMandatoryMessageIsReturnedAtCommit(t *testing.T) {
 	tx.must(tx.Publish("", uniqueName(), true, false, persistent("committed")))
 	tx.must(tx.TxCommit())
 	require.Equal(t, "committed", string(receive(t, tx.returns).Body))
+}
+
+func TestCommitFailsIfAQueueRefusesAMessage(t *testing.T) {
+	t.Parallel()
+	tx := connect(t).transaction()
+	queue := tx.queue(amqp.Table{"x-max-length": 1, "x-overflow": "reject-publish"})
+	tx.post("", queue, persistent("fits"))
+	tx.post("", queue, persistent("too many"))
+	requireRefusal(t, tx.TxCommit(), 406, "PRECONDITION_FAILED - partial tx completion")
 }
 
 func TestTransactionsAndConfirmsExcludeEachOther(t *testing.T) {

@@ -90,6 +90,9 @@ func (s *session) checkArguments(record *metadata.Queue) error {
 		return protocol.PreconditionFailed.Errorf(
 			"invalid arg '%s' for %s: unsupported queue type '%s'", typeArgument, subject, record.Type)
 	}
+	if err := checkExchangeArgument(subject, record.Arguments, "x-dead-letter-exchange"); err != nil {
+		return err
+	}
 	_, err := queue.ParseSettings(record.Arguments)
 	switch invalid, ok := errors.AsType[*queue.ArgumentError](err); {
 	case !ok:

@@ -6,6 +6,7 @@ import (
 	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/node/internal/routing"
 	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/field"
 )
 
 // reservedPrefix starts the names that only the broker may give.
@@ -16,6 +17,14 @@ var errDefaultExchange = protocol.AccessRefused.Errorf("operation not permitted 
 func checkUnreserved(kind, name string) error {
 	if strings.HasPrefix(name, reservedPrefix) {
 		return protocol.AccessRefused.Errorf("%s name '%s' contains reserved prefix 'amq.*'", kind, name)
+	}
+	return nil
+}
+
+// checkExchangeArgument checks the type of an argument that names an exchange.
+func checkExchangeArgument(subject string, arguments field.Table, name string) error {
+	if value := arguments.Get(name); value.Present() && value.Kind != field.KindText {
+		return protocol.PreconditionFailed.Errorf("invalid type '%s' for arg '%s' in %s", value.Kind, name, subject)
 	}
 	return nil
 }
@@ -45,8 +54,11 @@ func (s *session) DeclareExchange(declared protocol.Exchange) error {
 		if err := checkUnreserved("exchange", declared.Name); err != nil {
 			return err
 		}
+		if err := checkExchangeArgument(subject, declared.Arguments, routing.AlternateArgument); err != nil {
+			return err
+		}
 		if err := routing.CheckExchange(declared.Type, declared.Arguments); err != nil {
-			return protocol.PreconditionFailed.Errorf("invalid arg for %s: %s", subject, err)
+			return protocol.PreconditionFailed.Errorf("%s", err)
 		}
 		c.Put(&metadata.Exchange{
 			VHost: s.vhost.name, Name: declared.Name, Type: declared.Type,

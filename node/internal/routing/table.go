@@ -52,9 +52,6 @@ func KnownType(name string) bool { return exchangeTypes[name].create != nil }
 
 // CheckExchange says what is wrong with the arguments of an exchange of a known type.
 func CheckExchange(kind string, arguments field.Table) error {
-	if alternate := arguments.Get(AlternateArgument); alternate.Present() && alternate.Kind != field.KindText {
-		return fmt.Errorf("'%s' must be a string, not a value of type '%s'", AlternateArgument, alternate.Kind)
-	}
 	_, err := exchangeTypes[kind].create(arguments)
 	return err
 }
