@@ -1,8 +1,6 @@
 package classic
 
 import (
-	"cmp"
-	"slices"
 	"sync"
 	"time"
 
@@ -80,11 +78,8 @@ func (q *Queue) apply(w *work) {
 
 // deliver gives each consumer its share of the deliveries, with the messages' bytes.
 func (q *Queue) deliver(w *work) {
-	byConsumer := func(a, b statemachine.Delivery) int {
-		return cmp.Or(cmp.Compare(a.Consumer, b.Consumer), cmp.Compare(a.Number, b.Number))
-	}
 	if q.subscriptions.Len() > 1 {
-		slices.SortFunc(w.Deliveries, byConsumer)
+		w.GroupDeliveries()
 	}
 	bodies := cursor{queue: q}
 	count := 0
@@ -94,7 +89,7 @@ func (q *Queue) deliver(w *work) {
 			clear(w.handOver[:count])
 			return
 		}
-		out.Number, out.Cost, out.Redelivered = made.Number, made.Cost, made.Redelivered
+		made.Complete(out)
 		if count++; count == handOverSize || i+1 == len(w.Deliveries) || w.Deliveries[i+1].Consumer != made.Consumer {
 			q.receiver(made.Consumer).Deliver(w.handOver[:count])
 			clear(w.handOver[:count])

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/codec"
 	"github.com/warrenmq/warren/storage/queue"
 	"github.com/warrenmq/warren/storage/queue/queuetest"
 )
@@ -68,12 +69,12 @@ func TestDamagedBatchStopsTheQueueAndLosesNothing(t *testing.T) {
 
 	engine.damagesReads.Store(true)
 	_, err := q.Get(true)
-	require.ErrorIs(t, err, errDamaged, "an unreadable message must not pass for an empty queue")
+	require.ErrorIs(t, err, codec.ErrDamaged, "an unreadable message must not pass for an empty queue")
 	require.ErrorContains(t, queuetest.Await(t, n.failures), "queue 1")
 
 	engine.damagesReads.Store(false)
 	_, err = q.Get(true)
-	require.ErrorIs(t, err, errDamaged, "b must not overtake a")
+	require.ErrorIs(t, err, codec.ErrDamaged, "b must not overtake a")
 	n.stop()
 
 	q = startNode(t, onDisk(t, disk), ampleBudget).openPlain(1)
@@ -91,7 +92,7 @@ func TestUnreadableDeadLetterDoesNotHangADelete(t *testing.T) {
 	engine.damagesReads.Store(true)
 	c.Finish(queue.Reject, c.Next(1)...)
 	require.ErrorIs(t, queuetest.Await(t, deleteQueue(q)), ErrDeadLettersKept)
-	require.ErrorIs(t, queuetest.Await(t, n.failures), errDamaged)
+	require.ErrorIs(t, queuetest.Await(t, n.failures), codec.ErrDamaged)
 }
 
 func TestDamagedTailIsReportedAtOpen(t *testing.T) {
@@ -100,7 +101,7 @@ func TestDamagedTailIsReportedAtOpen(t *testing.T) {
 
 	engine := &faultyEngine{Engine: onDisk(t, afterPowerCut(disk))}
 	engine.damagesReads.Store(true)
-	_, err := startNode(t, engine, ampleBudget).Open(Definition{ID: 1, Name: "orders", Settings: queue.DefaultSettings()})
-	require.ErrorIs(t, err, errDamaged)
+	_, err := startNode(t, engine, ampleBudget).Open(Definition{ID: 1, Name: "orders", Settings: queue.DefaultSettings(queue.Classic)})
+	require.ErrorIs(t, err, codec.ErrDamaged)
 	require.ErrorContains(t, err, "recovering orders")
 }

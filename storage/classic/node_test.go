@@ -71,7 +71,7 @@ func (n *node) open(id uint64, settings queue.Settings, host queue.Host) *Queue 
 }
 
 func (n *node) openPlain(id uint64) *Queue {
-	return n.open(id, queue.DefaultSettings(), new(queuetest.Host))
+	return n.open(id, queue.DefaultSettings(queue.Classic), new(queuetest.Host))
 }
 
 // entries counts the entries in all of the engine's logs.
@@ -93,7 +93,7 @@ func eventually(t *testing.T, what string, condition func() bool) {
 }
 
 func deadLettering() queue.Settings {
-	settings := queue.DefaultSettings()
+	settings := queue.DefaultSettings(queue.Classic)
 	settings.DeadLetterExchange = new("graveyard")
 	return settings
 }

@@ -8,6 +8,7 @@ import (
 	"sort"
 
 	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/codec"
 	"github.com/warrenmq/warren/storage/message"
 	"github.com/warrenmq/warren/storage/queue"
 	"github.com/warrenmq/warren/storage/statemachine"
@@ -55,7 +56,7 @@ func (q *Queue) readExits(exits []statemachine.Exit) ([]statemachine.Exit, error
 	j := &q.journal
 	err := q.store.engine.Read(logID(q.id, exitLog), storage.Range{First: 1, Last: math.MaxUint64},
 		func(index uint64, data []byte) error {
-			data, err := unseal(data)
+			data, err := codec.Unseal(data)
 			if err != nil {
 				return err
 			}
@@ -64,8 +65,9 @@ func (q *Queue) readExits(exits []statemachine.Exit) ([]statemachine.Exit, error
 			}
 			j.lastIndex[exitLog] = index
 			j.tailBytes += len(data) + entryCost
-			exits = (*decoder)(&data).appendExits(exits)
-			return nil
+			r := codec.NewReader(data)
+			exits = statemachine.ReadExits(&r, exits)
+			return r.Err()
 		})
 	return exits, err
 }

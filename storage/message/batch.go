@@ -31,7 +31,7 @@ func (b Batch) View(i int, m *Message) {
 	if i > 0 {
 		start = binary.LittleEndian.Uint32(ends[4*i-4:])
 	}
-	m.viewRecord(b[start:end:end])
+	m.ViewRecord(b[start:end:end])
 }
 
 // Stage collects copies of messages, from which batches are then cut. The zero
@@ -46,7 +46,7 @@ type Stage struct {
 
 // Add copies the message in, and returns its position.
 func (s *Stage) Add(m *Message) int32 {
-	s.records = m.appendRecord(s.records)
+	s.records = m.AppendRecord(s.records)
 	s.ends = append(s.ends, len(s.records))
 	return int32(len(s.ends) - 1)
 }

@@ -52,7 +52,8 @@ const (
 	flagTTL
 )
 
-func (m *Message) appendRecord(b []byte) []byte {
+// AppendRecord appends the message as a batch holds it.
+func (m *Message) AppendRecord(b []byte) []byte {
 	start := len(b)
 	b = append(b, 0, m.Priority, byte(len(m.Exchange)), byte(len(m.RoutingKey)))
 	b = binary.AppendUvarint(b, uint64(len(m.Properties)))
@@ -71,7 +72,8 @@ func (m *Message) appendRecord(b []byte) []byte {
 	return append(append(b, m.Properties...), m.Body...)
 }
 
-func (m *Message) viewRecord(record []byte) {
+// ViewRecord points m at what AppendRecord wrote. It trusts the bytes.
+func (m *Message) ViewRecord(record []byte) {
 	flags, exchange, key := record[0], uint64(record[2]), uint64(record[3])
 	m.Persistent, m.Priority, m.HasTTL = flags&flagPersistent != 0, record[1], flags&flagTTL != 0
 	properties, rest := cutUvarint(record[4:])

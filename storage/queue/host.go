@@ -29,7 +29,10 @@ const (
 	Rejected Reason = iota + 1
 	Expired
 	OverLimit
+	OverDeliveryLimit
 )
 
 // String returns the reason as the x-death header gives it.
-func (r Reason) String() string { return [...]string{"", "rejected", "expired", "maxlen"}[r] }
+func (r Reason) String() string {
+	return [...]string{"", "rejected", "expired", "maxlen", "delivery_limit"}[r]
+}

@@ -5,6 +5,7 @@ package queue
 import (
 	"errors"
 
+	"github.com/warrenmq/warren/storage/codec"
 	"github.com/warrenmq/warren/storage/message"
 )
 
@@ -14,6 +15,9 @@ var (
 
 	// ErrExclusive refuses a consumer because one of two wants the queue to itself.
 	ErrExclusive = errors.New("the queue is in exclusive use")
+
+	// ErrUnavailable is the answer of a queue whose node is down, or that has no leader.
+	ErrUnavailable = errors.New("the queue cannot be reached")
 )
 
 // Queue is a queue of any type. Its methods are safe for concurrent use.
@@ -65,6 +69,16 @@ type SubscribeOptions struct {
 	Priority int64
 	// Prefetch, unless zero, is the most deliveries that may be unsettled at once.
 	Prefetch int
+}
+
+// Append appends the options in the form that is stored and sent.
+func (o SubscribeOptions) Append(b []byte) []byte {
+	return codec.AppendSigned(codec.Append(b, codec.Flag(o.AutoAck), codec.Flag(o.Exclusive), uint64(o.Prefetch)), o.Priority)
+}
+
+// ReadSubscribeOptions reads what [SubscribeOptions.Append] wrote.
+func ReadSubscribeOptions(r *codec.Reader) SubscribeOptions {
+	return SubscribeOptions{AutoAck: r.Flag(), Exclusive: r.Flag(), Prefetch: int(r.Number()), Priority: r.Signed()}
 }
 
 // Subscription is a consumer's hold on a queue. It ends when it is closed, or

@@ -16,6 +16,18 @@ const MaxMillis = 10 * 365 * 24 * 60 * 60 * 1000
 // None is the value of a numeric setting that is not set.
 const None = -1
 
+// Type is a type of queue.
+type Type string
+
+// The types.
+const (
+	Classic Type = "classic"
+	Quorum  Type = "quorum"
+)
+
+// Types lists them all.
+var Types = []Type{Classic, Quorum}
+
 // Overflow is what a queue does at its length limit.
 type Overflow string
 
@@ -26,6 +38,12 @@ const (
 	RejectPublishDLX Overflow = "reject-publish-dlx"
 )
 
+// AtLeastOnce is the dead-letter strategy that keeps a letter until it has a route and its targets accept it.
+const AtLeastOnce = "at-least-once"
+
+// Balanced is the leader locator that chooses the node with the fewest queues, and not the client's.
+const Balanced = "balanced"
+
 // Settings is how a queue behaves. Times are in milliseconds, and numbers may be [None].
 type Settings struct {
 	MessageTTL, Expires, ConsumerTimeout int64
@@ -33,16 +51,34 @@ type Settings struct {
 	Overflow                             Overflow
 	SingleActiveConsumer, AutoDelete     bool
 
+	// ActiveByPriority lets a consumer of higher priority replace the single active one.
+	ActiveByPriority bool
+	// TwoPriorities puts messages of priority 5 and up first, if there is no MaxPriority.
+	TwoPriorities bool
+	// CountDeliveries gives a message that comes again the header x-delivery-count.
+	CountDeliveries bool
+	// DeliveryLimit is how often a message may be returned before it dies.
+	DeliveryLimit int64
+
 	// DeadLetterExchange and DeadLetterKey are nil if not set; empty is a value.
 	DeadLetterExchange, DeadLetterKey *string
+	DeadLetterStrategy                string
+
+	// Replicas is how many nodes should hold the queue, and Locator how the first is chosen.
+	Replicas int64
+	Locator  string
 }
 
 // DefaultSettings returns the settings of a queue declared with no arguments.
-func DefaultSettings() Settings {
-	return Settings{
-		MessageTTL: None, Expires: None, ConsumerTimeout: None,
-		MaxLength: None, MaxBytes: None, MaxPriority: None, Overflow: DropHead,
+func DefaultSettings(t Type) Settings {
+	s := Settings{
+		MessageTTL: None, Expires: None, ConsumerTimeout: None, DeliveryLimit: None,
+		MaxLength: None, MaxBytes: None, MaxPriority: None, Overflow: DropHead, Replicas: 1,
 	}
+	if t == Quorum {
+		s.ActiveByPriority, s.TwoPriorities, s.CountDeliveries, s.DeliveryLimit, s.Replicas = true, true, true, 20, 3
+	}
+	return s
 }
 
 // Setting is one queue argument that the broker knows.
@@ -51,46 +87,48 @@ type Setting struct {
 	// MayDiffer is set if a queue may be declared again with another value.
 	MayDiffer bool
 
+	// types lists those that take the argument.
+	types []Type
 	apply func(*Settings, field.Value) error
 }
 
+var (
+	classicOnly = []Type{Classic}
+	quorumOnly  = []Type{Quorum}
+	consuming   = []Type{Classic, Quorum}
+)
+
 // KnownSettings lists every setting. Other arguments are stored and have no effect.
 var KnownSettings = []Setting{
-	{Argument: "x-expires", apply: integer(1, MaxMillis, func(s *Settings) *int64 { return &s.Expires })},
-	{Argument: "x-message-ttl", apply: integer(0, MaxMillis, func(s *Settings) *int64 { return &s.MessageTTL })},
-	{Argument: "x-dead-letter-exchange", apply: name(func(s *Settings) **string { return &s.DeadLetterExchange })},
-	{Argument: "x-dead-letter-routing-key", apply: name(func(s *Settings) **string { return &s.DeadLetterKey })},
-	{Argument: "x-max-length", apply: integer(0, math.MaxInt64, func(s *Settings) *int64 { return &s.MaxLength })},
-	{Argument: "x-max-length-bytes", apply: integer(0, math.MaxInt64, func(s *Settings) *int64 { return &s.MaxBytes })},
-	{Argument: "x-max-priority", apply: integer(0, 255, func(s *Settings) *int64 { return &s.MaxPriority })},
-	{Argument: "x-overflow", apply: func(s *Settings, v field.Value) error {
-		s.Overflow = Overflow(v.Data)
-		return oneOf(DropHead, RejectPublish, RejectPublishDLX)(s, v)
-	}},
-	{Argument: "x-single-active-consumer", apply: func(s *Settings, v field.Value) error {
-		var ok bool
-		if s.SingleActiveConsumer, ok = v.Bool(); !ok {
-			return wrongType(v, "a boolean")
-		}
-		return nil
-	}},
-	{Argument: "x-consumer-timeout", MayDiffer: true,
+	{Argument: "x-expires", types: consuming, apply: integer(1, MaxMillis, func(s *Settings) *int64 { return &s.Expires })},
+	{Argument: "x-message-ttl", types: consuming, apply: integer(0, MaxMillis, func(s *Settings) *int64 { return &s.MessageTTL })},
+	{Argument: "x-dead-letter-exchange", types: consuming, apply: name(func(s *Settings) **string { return &s.DeadLetterExchange })},
+	{Argument: "x-dead-letter-routing-key", types: consuming, apply: name(func(s *Settings) **string { return &s.DeadLetterKey })},
+	{Argument: "x-dead-letter-strategy", types: quorumOnly,
+		apply: oneOf(func(s *Settings) *string { return &s.DeadLetterStrategy }, "at-most-once", AtLeastOnce)},
+	{Argument: "x-max-length", types: consuming, apply: integer(0, math.MaxInt64, func(s *Settings) *int64 { return &s.MaxLength })},
+	{Argument: "x-max-length-bytes", types: Types, apply: integer(0, math.MaxInt64, func(s *Settings) *int64 { return &s.MaxBytes })},
+	{Argument: "x-max-priority", types: consuming, apply: integer(0, 255, func(s *Settings) *int64 { return &s.MaxPriority })},
+	{Argument: "x-overflow", types: consuming,
+		apply: oneOf(func(s *Settings) *Overflow { return &s.Overflow }, DropHead, RejectPublish, RejectPublishDLX)},
+	{Argument: "x-single-active-consumer", types: consuming, apply: boolean(func(s *Settings) *bool { return &s.SingleActiveConsumer })},
+	{Argument: "x-consumer-timeout", types: Types, MayDiffer: true,
 		apply: integer(0, MaxMillis, func(s *Settings) *int64 { return &s.ConsumerTimeout })},
+	{Argument: "x-delivery-limit", types: quorumOnly, apply: integer(None, math.MaxInt64, func(s *Settings) *int64 { return &s.DeliveryLimit })},
+	{Argument: "x-quorum-initial-group-size", types: quorumOnly, apply: integer(1, 255, func(s *Settings) *int64 { return &s.Replicas })},
+	{Argument: "x-queue-leader-locator", types: Types,
+		apply: oneOf(func(s *Settings) *string { return &s.Locator }, "client-local", Balanced, "random", "least-leaders")},
 
-	// Every value of these holds already: any queue pages to disk, and one node is every place.
-	{Argument: "x-queue-mode", apply: oneOf("default", "lazy")},
-	{Argument: "x-queue-version", apply: integer(1, 2, func(*Settings) *int64 { return new(int64) })},
-	{Argument: "x-queue-leader-locator", apply: oneOf("client-local", "balanced", "random", "least-leaders")},
+	// Every value of these holds already: any queue pages to disk by itself.
+	{Argument: "x-queue-mode", types: classicOnly, apply: oneOf(unused[string], "default", "lazy")},
+	{Argument: "x-queue-version", types: classicOnly, apply: integer(1, 2, unused[int64])},
+	{Argument: "x-max-in-memory-length", types: quorumOnly, apply: integer(0, math.MaxInt64, unused[int64])},
+	{Argument: "x-max-in-memory-bytes", types: quorumOnly, apply: integer(0, math.MaxInt64, unused[int64])},
 
-	{Argument: "x-dead-letter-strategy", apply: otherQueueType},
-	{Argument: "x-delivery-limit", apply: otherQueueType},
-	{Argument: "x-max-in-memory-length", apply: otherQueueType},
-	{Argument: "x-max-in-memory-bytes", apply: otherQueueType},
-	{Argument: "x-quorum-initial-group-size", apply: otherQueueType},
-	{Argument: "x-max-age", apply: otherQueueType},
-	{Argument: "x-stream-max-segment-size-bytes", apply: otherQueueType},
-	{Argument: "x-stream-filter-size-bytes", apply: otherQueueType},
-	{Argument: "x-initial-cluster-size", apply: otherQueueType},
+	{Argument: "x-max-age"},
+	{Argument: "x-stream-max-segment-size-bytes"},
+	{Argument: "x-stream-filter-size-bytes"},
+	{Argument: "x-initial-cluster-size"},
 }
 
 // ErrOtherQueueType is the cause of an [ArgumentError] for an argument that this type of queue does not take.
@@ -108,13 +146,18 @@ func (e *ArgumentError) Error() string { return e.Argument + ": " + e.Cause.Erro
 func (e *ArgumentError) Unwrap() error { return e.Cause }
 
 // ParseSettings reads a queue's arguments. Its errors are of type [*ArgumentError].
-func ParseSettings(arguments field.Table) (Settings, error) {
-	settings := DefaultSettings()
+func ParseSettings(t Type, arguments field.Table) (Settings, error) {
+	settings := DefaultSettings(t)
 	for _, setting := range KnownSettings {
-		if value := arguments.Get(setting.Argument); value.Present() {
-			if err := setting.apply(&settings, value); err != nil {
-				return settings, &ArgumentError{setting.Argument, err}
-			}
+		value := arguments.Get(setting.Argument)
+		if !value.Present() {
+			continue
+		}
+		if !slices.Contains(setting.types, t) {
+			return settings, &ArgumentError{setting.Argument, ErrOtherQueueType}
+		}
+		if err := setting.apply(&settings, value); err != nil {
+			return settings, &ArgumentError{setting.Argument, err}
 		}
 	}
 	if settings.DeadLetterKey != nil && settings.DeadLetterExchange == nil {
@@ -122,6 +165,8 @@ func ParseSettings(arguments field.Table) (Settings, error) {
 	}
 	return settings, nil
 }
+
+func unused[T any](*Settings) *T { return new(T) }
 
 func integer(least, most int64, target func(*Settings) *int64) func(*Settings, field.Value) error {
 	return func(s *Settings, v field.Value) error {
@@ -133,6 +178,16 @@ func integer(least, most int64, target func(*Settings) *int64) func(*Settings, f
 			return fmt.Errorf("want a value from %d to %d, got %d", least, most, n)
 		}
 		*target(s) = n
+		return nil
+	}
+}
+
+func boolean(target func(*Settings) *bool) func(*Settings, field.Value) error {
+	return func(s *Settings, v field.Value) error {
+		var ok bool
+		if *target(s), ok = v.Bool(); !ok {
+			return wrongType(v, "a boolean")
+		}
 		return nil
 	}
 }
@@ -151,16 +206,16 @@ func name(target func(*Settings) **string) func(*Settings, field.Value) error {
 	}
 }
 
-func oneOf[T ~string](choices ...T) func(*Settings, field.Value) error {
-	return func(_ *Settings, v field.Value) error {
-		if text, ok := v.Text(); !ok || !slices.Contains(choices, T(text)) {
+func oneOf[T ~string](target func(*Settings) *T, choices ...T) func(*Settings, field.Value) error {
+	return func(s *Settings, v field.Value) error {
+		text, ok := v.Text()
+		if !ok || !slices.Contains(choices, T(text)) {
 			return fmt.Errorf("want one of %s, got '%s'", strings.Trim(fmt.Sprint(choices), "[]"), v)
 		}
+		*target(s) = T(text)
 		return nil
 	}
 }
-
-func otherQueueType(*Settings, field.Value) error { return ErrOtherQueueType }
 
 func wrongType(v field.Value, wanted string) error {
 	return fmt.Errorf("want %s, got a value of type '%s'", wanted, v.Kind)

@@ -10,13 +10,13 @@ import (
 )
 
 func TestUnknownArgumentsLeaveTheDefaults(t *testing.T) {
-	settings, err := ParseSettings(field.Table{}.Append("x-colour", field.Text("red")))
+	settings, err := ParseSettings(Classic, field.Table{}.Append("x-colour", field.Text("red")))
 	require.NoError(t, err)
-	require.Equal(t, DefaultSettings(), settings)
+	require.Equal(t, DefaultSettings(Classic), settings)
 }
 
 func TestEachArgumentReachesItsSetting(t *testing.T) {
-	settings, err := ParseSettings(field.Table{}.
+	settings, err := ParseSettings(Classic, field.Table{}.
 		Append("x-message-ttl", field.Int(0)).
 		Append("x-expires", field.Int(MaxMillis)).
 		Append("x-consumer-timeout", field.Int(3)).
@@ -33,6 +33,7 @@ func TestEachArgumentReachesItsSetting(t *testing.T) {
 	require.Equal(t, Settings{
 		MessageTTL: 0, Expires: MaxMillis, ConsumerTimeout: 3, MaxLength: 256, MaxBytes: 5, MaxPriority: 255,
 		Overflow: RejectPublishDLX, SingleActiveConsumer: true, DeadLetterExchange: new(""), DeadLetterKey: new("dead"),
+		DeliveryLimit: None, Replicas: 1,
 	}, settings)
 }
 
@@ -53,7 +54,7 @@ func TestWrongArgumentIsNamedWithItsCause(t *testing.T) {
 		{"x-dead-letter-exchange", field.Text(strings.Repeat("x", 256)), "at most 255 bytes"},
 		{"x-dead-letter-routing-key", field.Text("dead"), "routing_key_but_no_dlx_defined"},
 	} {
-		_, err := ParseSettings(field.Table{}.Append(c.argument, c.value))
+		_, err := ParseSettings(Classic, field.Table{}.Append(c.argument, c.value))
 		var wrong *ArgumentError
 		require.ErrorAs(t, err, &wrong, c.argument)
 		require.Equal(t, c.argument, wrong.Argument)
@@ -62,6 +63,6 @@ func TestWrongArgumentIsNamedWithItsCause(t *testing.T) {
 }
 
 func TestArgumentOfAnotherQueueTypeCanBeToldApart(t *testing.T) {
-	_, err := ParseSettings(field.Table{}.Append("x-delivery-limit", field.Int(3)))
+	_, err := ParseSettings(Classic, field.Table{}.Append("x-delivery-limit", field.Int(3)))
 	require.ErrorIs(t, err, ErrOtherQueueType)
 }

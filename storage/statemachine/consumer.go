@@ -39,9 +39,7 @@ func (m *Machine) Subscribe(options queue.SubscribeOptions) (ConsumerID, error) 
 	c := m.addConsumer(options)
 	m.subscribed++
 	m.exclusive = options.Exclusive
-	if m.settings.SingleActiveConsumer && m.active == nil {
-		m.active = c
-	}
+	m.chooseActive()
 	return c.id, nil
 }
 
@@ -144,17 +142,10 @@ func (m *Machine) unsubscribe(step *Step, c *consumer) {
 	if m.subscribed == 0 && m.settings.AutoDelete {
 		m.abandon(step)
 	}
-	if m.active != c {
-		return
+	if m.active == c {
+		m.active = nil
 	}
-	m.active = nil
-	for _, next := range m.consumers.All() {
-		if !(*next).cancelled {
-			m.active = *next
-			m.review(step, *next)
-			return
-		}
-	}
+	m.chooseActive()
 }
 
 func (m *Machine) settle(step *Step, c *consumer, number uint64, outcome queue.Outcome) {
@@ -167,7 +158,11 @@ func (m *Machine) settle(step *Step, c *consumer, number uint64, outcome queue.O
 	case queue.Acknowledge:
 		step.exit(ref.ID, 0)
 	case queue.Requeue:
-		m.ready.insert(&ref)
+		if limit := m.settings.DeliveryLimit; limit != queue.None && int64(ref.Deliveries) > limit {
+			m.kill(step, ref.ID, queue.OverDeliveryLimit)
+		} else {
+			m.ready.insert(&ref)
+		}
 	case queue.Reject:
 		m.kill(step, ref.ID, queue.Rejected)
 	}

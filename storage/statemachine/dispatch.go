@@ -1,5 +1,7 @@
 package statemachine
 
+import "github.com/warrenmq/warren/storage/codec"
+
 // dispatch gives out ready messages until they, or the consumers' credit, run out.
 func (m *Machine) dispatch(step *Step) {
 	for m.ready.count > 0 && len(m.able) > 0 {
@@ -19,6 +21,7 @@ func (m *Machine) deliver(step *Step, c *consumer) {
 	step.Deliveries = append(step.Deliveries, Delivery{
 		Consumer: c.id, Number: c.delivered, ID: ref.ID, Cost: ref.cost(),
 		Redelivered: ref.Deliveries > 0 || ref.ID < m.suspectBelow,
+		Count:       ref.Deliveries * uint32(codec.Flag(m.settings.CountDeliveries)),
 	})
 	if c.AutoAck {
 		step.exit(ref.ID, 0)
@@ -29,17 +32,22 @@ func (m *Machine) deliver(step *Step, c *consumer) {
 	m.checkedOut++
 }
 
-// review files a consumer where it belongs, after any change to it.
+// review follows any change to a consumer.
 func (m *Machine) review(step *Step, c *consumer) {
+	if m.file(c); c.cancelled && c.unsettled.Len() == 0 {
+		m.consumers.Remove(uint64(c.id))
+		step.Ended = append(step.Ended, c.id)
+	}
+}
+
+// file puts a consumer in the heap where it belongs, if any.
+func (m *Machine) file(c *consumer) {
 	var belongs *heap[*consumer]
 	switch willing := m.willing(c); {
 	case willing && c.messages > 0:
 		belongs = &m.able
 	case willing && !c.toldStarved:
 		belongs = &m.starving
-	case c.cancelled && c.unsettled.Len() == 0:
-		m.consumers.Remove(uint64(c.id))
-		step.Ended = append(step.Ended, c.id)
 	}
 	if belongs != &m.able {
 		m.able.remove(c)
@@ -56,7 +64,7 @@ func (m *Machine) review(step *Step, c *consumer) {
 func (m *Machine) willing(c *consumer) bool {
 	return !c.cancelled && c.bytes > 0 &&
 		(c.Prefetch == 0 || c.unsettled.Len() < c.Prefetch) &&
-		(m.active == nil || m.active == c)
+		(m.active == nil || m.active == c && m.successor == nil)
 }
 
 func (m *Machine) tellStarving(step *Step) {

@@ -41,6 +41,7 @@ type Machine struct {
 	subscribed   int
 	exclusive    bool
 	active       *consumer       // the single active consumer
+	successor    *consumer       // to be that, once it has settled
 	able         heap[*consumer] // those that can take a message, next first
 	starving     heap[*consumer] // those that lack only message credit, and were not told so
 	turn         uint64
@@ -103,12 +104,23 @@ func (m *Machine) Describe(id uint64, enqueued Time, msg *message.Message) Ref {
 	ref := Ref{
 		ID: id, Enqueued: enqueued, BodySize: uint32(len(msg.Body)),
 		Envelope: uint16(min(msg.EnvelopeSize()/envelopeUnit, math.MaxUint16)),
-		Priority: uint8(min(int64(msg.Priority), max(m.settings.MaxPriority, 0))),
+		Priority: m.level(msg.Priority),
 	}
 	if msg.HasTTL {
 		ref.Expires = expiry(enqueued, msg.TTL)
 	}
 	return ref
+}
+
+func (m *Machine) level(priority uint8) uint8 {
+	const lowestHighPriority = 5
+	switch {
+	case m.settings.MaxPriority != queue.None:
+		return uint8(min(int64(priority), m.settings.MaxPriority))
+	case m.settings.TwoPriorities && priority >= lowestHighPriority:
+		return 1
+	}
+	return 0
 }
 
 // Purge removes the ready messages, and returns their number.
@@ -146,6 +158,7 @@ func (m *Machine) overLimit(moreMessages, moreBytes int64) bool {
 // serve restores the invariants. Consumers come first, so that a message with a
 // TTL of zero, or in a queue of length zero, reaches one that is waiting.
 func (m *Machine) serve(step *Step) {
+	m.handOver()
 	m.dispatch(step)
 	m.expire(step)
 	for m.settings.Overflow == queue.DropHead && m.overLimit(0, 0) {

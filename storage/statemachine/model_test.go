@@ -204,7 +204,7 @@ func (m *model) tellStarving() {
 func (m *model) deliver(c *modelConsumer) {
 	msg := m.pop()
 	c.delivered, c.messages, c.bytes = c.delivered+1, c.messages-1, c.bytes-msg.cost
-	m.effects.deliveries = append(m.effects.deliveries, Delivery{c.id, c.delivered, msg.id, msg.cost, msg.delivered})
+	m.effects.deliveries = append(m.effects.deliveries, Delivery{c.id, c.delivered, msg.id, msg.cost, msg.delivered, 0})
 	if msg.delivered = true; c.AutoAck {
 		m.remove(msg.id)
 	} else {

@@ -42,6 +42,7 @@ func newComparison(t *testing.T, seed uint64) *comparison {
 	random := rand.New(rand.NewPCG(seed, 1))
 	const none = queue.None
 	settings := queue.Settings{
+		DeliveryLimit:        none,
 		MessageTTL:           oneOf[int64](random, none, none, none, 0, 40, 400),
 		Expires:              oneOf[int64](random, none, 30),
 		MaxLength:            oneOf[int64](random, none, none, none, 0, 7, pageSize+9),

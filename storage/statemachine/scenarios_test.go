@@ -28,7 +28,7 @@ type scenario struct {
 }
 
 func newScenario(adjust func(*queue.Settings)) *scenario {
-	settings := queue.DefaultSettings()
+	settings := queue.DefaultSettings(queue.Classic)
 	settings.DeadLetterExchange = new("graveyard")
 	adjust(&settings)
 	return &scenario{New(start, settings), &Step{Now: start}}

@@ -1,6 +1,12 @@
 package statemachine
 
-import "github.com/warrenmq/warren/storage/queue"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/storage/queue"
+)
 
 // Step carries the time into a command, and its effects out. The caller applies
 // them in the order of the fields, and can then reuse the Step.
@@ -29,6 +35,23 @@ type Delivery struct {
 	Number, ID  uint64
 	Cost        int64
 	Redelivered bool
+	// Count is how many times the message came before, if the consumer is to be told.
+	Count uint32
+}
+
+// Complete fills in a delivery whose message is in place.
+func (d *Delivery) Complete(out *queue.Delivery) {
+	out.Number, out.Cost, out.Redelivered = d.Number, d.Cost, d.Redelivered
+	if d.Count > 0 {
+		out.SetHeaders(out.Headers().With("x-delivery-count", field.Int(int64(d.Count))))
+	}
+}
+
+// GroupDeliveries brings each consumer's deliveries together, still in order.
+func (s *Step) GroupDeliveries() {
+	slices.SortFunc(s.Deliveries, func(a, b Delivery) int {
+		return cmp.Or(cmp.Compare(a.Consumer, b.Consumer), cmp.Compare(a.Number, b.Number))
+	})
 }
 
 // Drained hands back a consumer's message credit.

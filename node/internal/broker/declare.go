@@ -93,7 +93,7 @@ func (s *session) checkArguments(record *metadata.Queue) error {
 	if err := checkExchangeArgument(subject, record.Arguments, "x-dead-letter-exchange"); err != nil {
 		return err
 	}
-	_, err := queue.ParseSettings(record.Arguments)
+	_, err := queue.ParseSettings(queue.Classic, record.Arguments)
 	switch invalid, ok := errors.AsType[*queue.ArgumentError](err); {
 	case !ok:
 		return err

@@ -25,7 +25,7 @@ func (q *servedQueue) String() string { return q.vhost.describe("queue", q.recor
 // serve opens the queue and routes to it.
 func (b *Broker) serve(q *servedQueue) (err error) {
 	record := q.record
-	if q.settings, err = queue.ParseSettings(record.Arguments); err != nil {
+	if q.settings, err = queue.ParseSettings(queue.Classic, record.Arguments); err != nil {
 		return fmt.Errorf("loading %s: %w", q, err)
 	}
 	q.settings.AutoDelete = record.AutoDelete

@@ -42,7 +42,7 @@ func Contract(t *testing.T, factory Factory, lacks ...Feature) {
 			continue
 		}
 		t.Run(c.name, func(t *testing.T) {
-			settings, host := queue.DefaultSettings(), new(Host)
+			settings, host := queue.DefaultSettings(queue.Classic), new(Host)
 			settings.DeadLetterExchange = new("graveyard")
 			if c.settings != nil {
 				c.settings(&settings)

@@ -1,0 +1,101 @@
+package statemachine
+
+import (
+	"iter"
+
+	"github.com/warrenmq/warren/storage/codec"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// AppendExits appends a count, and then each exit's first id, length and reason.
+func AppendExits(b []byte, exits []Exit) []byte {
+	b = codec.Append(b, uint64(len(exits)))
+	for _, exit := range exits {
+		b = codec.Append(b, exit.First, uint64(exit.Len()), uint64(exit.Reason))
+	}
+	return b
+}
+
+// ReadExits adds to a list what AppendExits wrote.
+func ReadExits(r *codec.Reader, exits []Exit) []Exit {
+	for range r.Count() {
+		first, length, reason := r.Number(), r.Number(), r.Number()
+		exits = AppendExit(exits, Exit{queue.Span{First: first, Last: first + length - 1}, queue.Reason(reason)})
+	}
+	return exits
+}
+
+type refFields [7]int64
+
+func fieldsOf(r *Ref) refFields {
+	return refFields{
+		int64(r.BodySize), int64(r.Envelope), int64(r.ID), int64(r.Enqueued),
+		int64(r.Expires), int64(r.Deliveries), int64(r.Priority),
+	}
+}
+
+func (f *refFields) ref() Ref {
+	return Ref{
+		BodySize: uint32(f[0]), Envelope: uint16(f[1]), ID: uint64(f[2]), Enqueued: Time(f[3]),
+		Expires: Time(f[4]), Deliveries: uint32(f[5]), Priority: uint8(f[6]),
+	}
+}
+
+// AppendRefs appends references, in from nothing to about three bytes each.
+//
+// A reference is a mask of the fields that differ from the last one's, whose id
+// counts as one higher, and then those differences. A mask of zero is followed
+// instead by a number of references that do not differ at all. If that is zero, the list ends.
+func AppendRefs(b []byte, refs iter.Seq[*Ref]) []byte {
+	var last Ref
+	var alike uint64
+	endRun := func() {
+		if alike > 0 {
+			b, alike = codec.Append(b, 0, alike), 0
+		}
+	}
+	for ref := range refs {
+		if last.ID++; *ref == last {
+			alike++
+			continue
+		}
+		endRun()
+		mask := len(b)
+		b = append(b, 0)
+		before := fieldsOf(&last)
+		for i, value := range fieldsOf(ref) {
+			if value != before[i] {
+				b[mask] |= 1 << i
+				b = codec.AppendSigned(b, value-before[i])
+			}
+		}
+		last = *ref
+	}
+	endRun()
+	return codec.Append(b, 0, 0)
+}
+
+// ReadRefs lends visit each reference that AppendRefs wrote.
+func ReadRefs(r *codec.Reader, visit func(*Ref)) {
+	var last Ref
+	for {
+		alike := uint64(1)
+		if mask := r.Number(); mask != 0 {
+			last.ID++
+			fields := fieldsOf(&last)
+			for i := range fields {
+				if mask&(1<<i) != 0 {
+					fields[i] += r.Signed()
+				}
+			}
+			last = fields.ref()
+			last.ID--
+		} else if alike = r.Number(); alike == 0 {
+			return
+		}
+		for range alike {
+			last.ID++
+			visit(&last)
+		}
+	}
+}

@@ -1,0 +1,73 @@
+package statemachine
+
+import (
+	"github.com/warrenmq/warren/storage/codec"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// Save appends the whole state, consumers included, but not the settings. A
+// machine that loads it answers every later command as this one does.
+func (m *Machine) Save(b []byte) []byte {
+	b = codec.Append(b, m.nextID, m.suspectBelow, uint64(m.nextConsumer), m.turn, uint64(m.lastUsed), codec.Flag(m.abandoned))
+	b = AppendRefs(AppendExits(b, m.dead), m.ready.all)
+	b = codec.Append(b, uint64(m.consumers.Len()))
+	for _, c := range m.consumers.All() {
+		b = (*c).save(codec.Append(b, codec.Flag(*c == m.active)))
+	}
+	return b
+}
+
+func (c *consumer) save(b []byte) []byte {
+	b = codec.Append(b, uint64(c.id), c.turn, c.delivered, codec.Flag(c.cancelled), codec.Flag(c.toldStarved))
+	b = codec.AppendSigned(c.SubscribeOptions.Append(b), c.messages, c.bytes)
+	var last uint64
+	b = codec.Append(b, uint64(c.unsettled.Len()))
+	for number := range c.unsettled.All() {
+		b, last = codec.Append(b, number-last), number
+	}
+	return AppendRefs(b, func(yield func(*Ref) bool) {
+		for _, ref := range c.unsettled.All() {
+			if !yield(ref) {
+				return
+			}
+		}
+	})
+}
+
+// Load reads what Save wrote.
+func Load(r *codec.Reader, settings queue.Settings) Machine {
+	m := New(0, settings)
+	m.nextID, m.suspectBelow, m.nextConsumer, m.turn = r.Number(), r.Number(), ConsumerID(r.Number()), r.Number()
+	m.lastUsed, m.abandoned, m.dead = Time(r.Number()), r.Flag(), ReadExits(r, nil)
+	ReadRefs(r, m.ready.insert)
+	for range r.Count() {
+		active, c := r.Flag(), loadConsumer(r)
+		m.consumers.Add(uint64(c.id), c)
+		if m.checkedOut += c.unsettled.Len(); !c.cancelled {
+			m.subscribed++
+			m.exclusive = c.Exclusive
+		}
+		if active {
+			m.active = c
+		}
+	}
+	m.successor = m.findSuccessor()
+	for _, c := range m.consumers.All() {
+		m.file(*c)
+	}
+	return m
+}
+
+func loadConsumer(r *codec.Reader) *consumer {
+	c := &consumer{id: ConsumerID(r.Number()), turn: r.Number(), delivered: r.Number(), cancelled: r.Flag(), toldStarved: r.Flag()}
+	c.SubscribeOptions, c.messages, c.bytes = queue.ReadSubscribeOptions(r), r.Signed(), r.Signed()
+	steps := r.List()
+	var number uint64
+	ReadRefs(r, func(ref *Ref) {
+		if r.Require(len(steps) > 0) {
+			number, steps = number+steps[0], steps[1:]
+			c.unsettled.Add(number, *ref)
+		}
+	})
+	return c
+}
