@@ -8,10 +8,10 @@ FUZZ_TIME ?= 20s
 # The race detector needs a C compiler, which nothing else here does.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: help build run test lint bench compare parity interop fuzz
+.PHONY: help build run test lint bench compare footprint parity interop fuzz
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build ./warren
 	CGO_ENABLED=0 go build -o warren .
@@ -35,6 +35,9 @@ bench: build ## Measure the broker on localhost
 
 compare: build ## Measure warren beside RabbitMQ: the one at RABBITMQ_URL, or one from conda-forge
 	go run ./bench/compare $(ARGS)
+
+footprint: build ## Measure the memory, start time and idle cost of warren (Linux)
+	go run ./bench/footprint $(ARGS)
 
 parity: ## Run the black-box tests against RabbitMQ: the one at RABBITMQ_URL, or one from conda-forge
 ifdef RABBITMQ_URL
