@@ -19,6 +19,9 @@ func NewID() ID {
 	return max(ID(binary.BigEndian.Uint64(random[:])>>2), 1)
 }
 
+// NewNodeID returns an id from 1 to 2^48-1, which leaves a Raft replica's id room for more.
+func NewNodeID() ID { return max(NewID()>>14, 1) }
+
 func (id ID) String() string { return fmt.Sprintf("%016x", uint64(id)) }
 
 // Record is one thing that the broker knows. A record that has been stored, or
@@ -33,6 +36,7 @@ type Record interface {
 // kinds lists each kind of record before those that refer to it.
 var kinds = []func() Record{
 	func() Record { return new(Cluster) },
+	func() Record { return new(Node) },
 	func() Record { return new(User) },
 	func() Record { return new(VHost) },
 	func() Record { return new(Exchange) },
@@ -48,6 +52,18 @@ type Cluster struct {
 
 func (*Cluster) identity() (string, []*string) { return "cluster", nil }
 
+// Node is a member of the cluster, up or down. A lone node has a record too.
+type Node struct {
+	Name string `json:"-"`
+	ID   ID     `json:"id"`
+	// Address is the host and port at which it last took calls from other nodes. A lone node has none.
+	Address string `json:"address,omitempty"`
+	// Gossip is the host and port at which it last took gossip.
+	Gossip string `json:"gossip,omitempty"`
+}
+
+func (n *Node) identity() (string, []*string) { return "node", []*string{&n.Name} }
+
 // User is someone who may log in.
 type User struct {
 	Name string `json:"-"`
@@ -57,13 +73,6 @@ type User struct {
 }
 
 func (u *User) identity() (string, []*string) { return "user", []*string{&u.Name} }
-
-// VHost is a virtual host.
-type VHost struct {
-	Name string `json:"-"`
-}
-
-func (v *VHost) identity() (string, []*string) { return "vhost", []*string{&v.Name} }
 
 // Exchange is any exchange but the default one, which needs no record.
 type Exchange struct {
@@ -77,26 +86,6 @@ type Exchange struct {
 }
 
 func (e *Exchange) identity() (string, []*string) { return "exchange", []*string{&e.VHost, &e.Name} }
-
-// Queue is a queue's declaration and its place.
-type Queue struct {
-	VHost      string      `json:"-"`
-	Name       string      `json:"-"`
-	ID         ID          `json:"id"`
-	Type       string      `json:"type"`
-	Durable    bool        `json:"durable,omitempty"`
-	AutoDelete bool        `json:"auto_delete,omitempty"`
-	Arguments  field.Table `json:"arguments,omitempty"`
-
-	// Nodes hold the queue's messages.
-	Nodes []ID `json:"nodes"`
-	// Run, unless zero, is the run of its node that the queue does not outlive.
-	Run ID `json:"run,omitempty"`
-	// Owner, unless zero, is the session that has the queue to itself.
-	Owner ID `json:"owner,omitempty"`
-}
-
-func (q *Queue) identity() (string, []*string) { return "queue", []*string{&q.VHost, &q.Name} }
 
 // The types of a binding's destination.
 const (
@@ -118,19 +107,3 @@ type Binding struct {
 func (b *Binding) identity() (string, []*string) {
 	return "binding", []*string{&b.VHost, &b.Source, &b.DestinationType, &b.Destination, &b.Key, &b.Arguments}
 }
-
-// Tombstone is the only warrant to remove a queue's data: a queue may be absent
-// from a view just because that is stale. The node deletes it when it is done.
-type Tombstone struct {
-	// Key is made of the two ids: see [NewTombstone].
-	Key   string `json:"-"`
-	Node  ID     `json:"node"`
-	Queue ID     `json:"queue"`
-}
-
-// NewTombstone returns the tombstone of a queue's data on one node.
-func NewTombstone(node, queue ID) *Tombstone {
-	return &Tombstone{Key: node.String() + "-" + queue.String(), Node: node, Queue: queue}
-}
-
-func (t *Tombstone) identity() (string, []*string) { return "tombstone", []*string{&t.Key} }

@@ -103,7 +103,7 @@ func (d *Dir) create(engine string) error {
 				filepath.Base(dir), formatFile)
 		}
 	}
-	d.Node = metadata.NewID()
+	d.Node = metadata.NewNodeID()
 	data, _ := json.Marshal(format{Version, engine, d.Node}) // cannot fail
 	return errors.Join(d.WriteFile(formatFile, append(data, '\n')), syncPath(filepath.Dir(d.Path)))
 }
