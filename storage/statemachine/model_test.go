@@ -16,6 +16,7 @@ type model struct {
 	ready     []modelMessage
 	dead      []fate
 	consumers []*modelConsumer // all that there ever were, by id
+	active    *modelConsumer
 	turn      int
 	lastUsed  Time
 	abandoned bool
@@ -28,7 +29,7 @@ type modelMessage struct {
 	priority   int64
 	size, cost int64
 	deadline   Time
-	delivered  bool
+	deliveries int64
 }
 
 type modelConsumer struct {
@@ -72,6 +73,8 @@ func (m *model) enqueue(messages []message.Message) {
 		m.nextID++
 		if m.settings.MaxPriority != queue.None {
 			added.priority = min(int64(msg.Priority), m.settings.MaxPriority)
+		} else if m.settings.TwoPriorities && msg.Priority > 4 {
+			added.priority = 1
 		}
 		if msg.HasTTL {
 			added.deadline = after(m.now, msg.TTL)
@@ -161,11 +164,37 @@ func (m *model) subscribed() (subscribed []*modelConsumer) {
 	return subscribed
 }
 
+// rightful returns the consumer with the best claim to be the single active one.
+func (m *model) rightful() *modelConsumer {
+	claimants := m.subscribed()
+	if len(claimants) == 0 {
+		return nil
+	}
+	if m.active != nil {
+		claimants = slices.Insert(claimants, 0, m.active)
+	}
+	if !m.settings.ActiveByPriority {
+		return claimants[0]
+	}
+	return slices.MaxFunc(claimants, func(a, b *modelConsumer) int { return cmp.Compare(a.Priority, b.Priority) })
+}
+
+// elect replaces the active consumer if it has gone, or is outranked and has settled everything.
+func (m *model) elect() {
+	if m.active != nil && m.active.cancelled {
+		m.active = nil
+	}
+	if m.active == nil || len(m.active.unsettled) == 0 {
+		m.active = m.rightful()
+	}
+}
+
 // willing lists the consumers that lack nothing, except perhaps message credit.
 func (m *model) willing() []*modelConsumer {
 	candidates := m.subscribed()
 	if m.settings.SingleActiveConsumer {
-		candidates = candidates[:min(1, len(candidates))]
+		// One that is to be replaced gets no more.
+		candidates = slices.DeleteFunc(candidates, func(c *modelConsumer) bool { return c != m.active || c != m.rightful() })
 	}
 	return slices.DeleteFunc(candidates, func(c *modelConsumer) bool {
 		return c.bytes <= 0 || c.Prefetch > 0 && len(c.unsettled) >= c.Prefetch
@@ -173,6 +202,7 @@ func (m *model) willing() []*modelConsumer {
 }
 
 func (m *model) serve() {
+	m.elect()
 	for len(m.ready) > 0 {
 		able := slices.DeleteFunc(m.willing(), func(c *modelConsumer) bool { return c.messages == 0 })
 		if len(able) == 0 {
@@ -204,8 +234,12 @@ func (m *model) tellStarving() {
 func (m *model) deliver(c *modelConsumer) {
 	msg := m.pop()
 	c.delivered, c.messages, c.bytes = c.delivered+1, c.messages-1, c.bytes-msg.cost
-	m.effects.deliveries = append(m.effects.deliveries, Delivery{c.id, c.delivered, msg.id, msg.cost, msg.delivered, 0})
-	if msg.delivered = true; c.AutoAck {
+	made := Delivery{Consumer: c.id, Number: c.delivered, ID: msg.id, Cost: msg.cost, Redelivered: msg.deliveries > 0}
+	if m.settings.CountDeliveries {
+		made.Count = uint32(msg.deliveries)
+	}
+	m.effects.deliveries = append(m.effects.deliveries, made)
+	if msg.deliveries++; c.AutoAck {
 		m.remove(msg.id)
 	} else {
 		c.unsettled[c.delivered] = msg
@@ -227,7 +261,9 @@ func (m *model) subscribe(options queue.SubscribeOptions) (ConsumerID, error) {
 	if len(others) > 0 && (options.Exclusive || others[0].Exclusive) || options.Exclusive && m.settings.SingleActiveConsumer {
 		return 0, queue.ErrExclusive
 	}
-	return m.add(options).id, nil
+	added := m.add(options)
+	m.elect()
+	return added.id, nil
 }
 
 func (m *model) get(autoAck bool) {
@@ -259,6 +295,8 @@ func (m *model) settle(c *modelConsumer, outcome queue.Outcome, span queue.Span)
 		case !found:
 		case outcome == queue.Acknowledge:
 			m.remove(msg.id)
+		case outcome == queue.Requeue && m.settings.DeliveryLimit != queue.None && msg.deliveries == m.settings.DeliveryLimit+1:
+			m.kill(msg, queue.OverDeliveryLimit)
 		case outcome == queue.Requeue:
 			m.insert(msg)
 		default:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/warrenmq/warren/storage/codec"
 	"github.com/warrenmq/warren/storage/message"
 	"github.com/warrenmq/warren/storage/queue"
 )
@@ -20,6 +21,9 @@ func TestMachineFollowsTheModel(t *testing.T) {
 			for range 150 {
 				c.command()
 				c.compare()
+				if c.IntN(15) == 0 {
+					c.reload()
+				}
 			}
 			require.Equal(t, c.model.purge(), c.machine.Purge(&c.step))
 			c.compare()
@@ -42,14 +46,17 @@ func newComparison(t *testing.T, seed uint64) *comparison {
 	random := rand.New(rand.NewPCG(seed, 1))
 	const none = queue.None
 	settings := queue.Settings{
-		DeliveryLimit:        none,
+		DeliveryLimit:        oneOf[int64](random, none, none, 0, 1, 2),
 		MessageTTL:           oneOf[int64](random, none, none, none, 0, 40, 400),
 		Expires:              oneOf[int64](random, none, 30),
 		MaxLength:            oneOf[int64](random, none, none, none, 0, 7, pageSize+9),
 		MaxBytes:             oneOf[int64](random, none, none, none, 0, 300, 3000),
 		MaxPriority:          oneOf[int64](random, none, none, 0, 3),
 		Overflow:             oneOf(random, queue.DropHead, queue.RejectPublish, queue.RejectPublishDLX),
-		SingleActiveConsumer: random.IntN(4) == 0,
+		SingleActiveConsumer: random.IntN(3) == 0,
+		ActiveByPriority:     random.IntN(3) > 0,
+		TwoPriorities:        random.IntN(2) == 0,
+		CountDeliveries:      random.IntN(2) == 0,
 		AutoDelete:           random.IntN(4) == 0,
 		DeadLetterExchange:   oneOf(random, nil, new("graveyard")),
 	}
@@ -88,6 +95,16 @@ func (c *comparison) command() {
 	}
 }
 
+// reload replaces the machine with one loaded from its saved state. The model goes on as it was.
+func (c *comparison) reload() {
+	saved := c.machine.Save(nil)
+	reader := codec.NewReader(saved)
+	c.machine = Load(&reader, c.model.settings)
+	require.NoError(c.t, reader.Err())
+	require.False(c.t, reader.More(), "Load left bytes unread")
+	same(c.t, "the state when saved again", saved, c.machine.Save(nil))
+}
+
 func (c *comparison) enqueue() {
 	count := 1 + c.IntN(12)
 	if c.IntN(12) == 0 {
@@ -96,7 +113,7 @@ func (c *comparison) enqueue() {
 	messages, withTTL := make([]message.Message, count), c.IntN(3) == 0
 	for i := range messages {
 		messages[i] = message.Message{
-			Body: make([]byte, c.IntN(40)), RoutingKey: make([]byte, c.IntN(20)), Priority: uint8(c.IntN(6)),
+			Body: make([]byte, c.IntN(40)), RoutingKey: make([]byte, c.IntN(20)), Priority: uint8(c.IntN(8)),
 			HasTTL: withTTL && c.IntN(2) == 0, TTL: c.Int64N(200),
 		}
 	}
