@@ -1,0 +1,98 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"sync"
+)
+
+const (
+	// frameOverhead is charged for each frame, so that the backlog also bounds their number.
+	frameOverhead = 64
+	// maxKeptParts bounds the room that an outbox keeps after a burst.
+	maxKeptParts = 16 << 10
+)
+
+var errBacklog = errors.New("more than 1 GiB is waiting to be sent")
+
+// outbox holds the frames that wait for one lane of one link.
+type outbox struct {
+	wake chan struct{}
+
+	mutex   sync.Mutex
+	waiting burst
+	backlog int // in bytes, with the burst that is being written
+	refusal error
+}
+
+type burst struct {
+	frames []extent
+	parts  [][]byte
+	cost   int
+}
+
+type extent struct{ parts, bytes int }
+
+// put refuses every frame after the first that it refuses.
+func (o *outbox) put(parts [][]byte) error {
+	size := 0
+	for _, part := range parts {
+		size += len(part)
+	}
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	if o.backlog += size + frameOverhead; size > MaxFrame {
+		o.refusal = errTooLarge
+	} else if o.backlog > MaxBacklog {
+		o.refusal = errBacklog
+	}
+	if o.refusal != nil {
+		return o.refusal
+	}
+	b := &o.waiting
+	b.frames, b.parts = append(b.frames, extent{len(parts), size}), append(b.parts, parts...)
+	if b.cost += size + frameOverhead; len(b.frames) == 1 {
+		signal(o.wake)
+	}
+	return nil
+}
+
+// drain writes what is put, until the context ends or the stream fails.
+func (o *outbox) drain(ctx context.Context, s stream) error {
+	w := writer{stream: s}
+	var b burst
+	for {
+		select {
+		case <-o.wake:
+		case <-ctx.Done():
+			return nil
+		}
+		o.mutex.Lock()
+		b, o.waiting = o.waiting, b
+		o.mutex.Unlock()
+
+		parts := b.parts
+		for _, frame := range b.frames {
+			w.frame(frame.bytes, parts[:frame.parts]...)
+			parts = parts[frame.parts:]
+		}
+		if err := w.flush(); err != nil {
+			return plain(err)
+		}
+
+		o.mutex.Lock()
+		o.backlog -= b.cost
+		o.mutex.Unlock()
+		clear(b.parts)
+		if b = (burst{frames: b.frames[:0], parts: b.parts[:0]}); cap(b.parts) > maxKeptParts {
+			b = burst{}
+		}
+	}
+}
+
+func signal(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}
