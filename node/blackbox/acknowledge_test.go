@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/protocol/wire091"
 )
 
 func TestOnlyUnacknowledgedMessagesReturnWhenAChannelCloses(t *testing.T) {
@@ -100,4 +102,19 @@ func TestOneAckSettlesDeliveriesFromSeveralQueues(t *testing.T) {
 	c.must(worker.Close())
 	require.Equal(t, "kept", string(c.await(left).Body))
 	require.Empty(t, c.drain(right))
+}
+
+func TestAckOfEverythingSparesAMessagePublishedAfterIt(t *testing.T) {
+	t.Parallel()
+	c, r := connect(t), connectRaw(t)
+	queue := c.queue(nil)
+	r.send(1, &wire091.BasicConsume{Queue: queue})
+	expect[*wire091.BasicConsumeOK](r)
+	everything := wire091.Settlement{Method: wire091.IDAck, Multiple: true}
+	r.write(everything.Append(nil, 1), publishFrame(queue), contentFrames(noProperties, "later"))
+	r.frame()
+	r.content()
+	r.send(1, &wire091.ChannelClose{})
+	expect[*wire091.ChannelCloseOK](r)
+	require.Equal(t, "later", string(c.await(queue).Body))
 }

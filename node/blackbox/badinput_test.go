@@ -71,6 +71,36 @@ func TestUndecodableFrameIsRefusedWithItsCause(t *testing.T) {
 	})
 }
 
+func TestNameThatIsNotUTF8ClosesTheConnection(t *testing.T) {
+	t.Parallel()
+	each(t, map[string]wire091.Method{
+		"queue":        &wire091.QueueDeclare{Queue: "\xff", Exclusive: true},
+		"binding key":  &wire091.QueueBind{Queue: "absent", Exchange: "amq.direct", Key: "\xff"},
+		"consumer tag": &wire091.BasicConsume{Queue: "absent", ConsumerTag: "\xff"},
+	}, func(t *testing.T, method wire091.Method) {
+		r := connectRaw(t)
+		r.send(1, method)
+		r.requireConnectionClose(refusal{501, "FRAME_ERROR - Malformed UTF-8 in shortstr", 0, 0})
+	})
+}
+
+func TestRoutingKeyMayHoldAnyBytes(t *testing.T) {
+	t.Parallel()
+	c := connect(t)
+	exchange := c.exchange("fanout")
+	queue := c.boundQueue(exchange, "")
+	c.route(exchange, "\xff\x00")
+	require.Equal(t, "\xff\x00", c.get(queue).RoutingKey)
+}
+
+func TestLongRefusalIsCutBetweenCharacters(t *testing.T) {
+	t.Parallel()
+	deliberateDifference(t, "answers with an internal error")
+	r := connectRaw(t)
+	r.send(1, &wire091.BasicGet{Queue: strings.Repeat("é", 127)})
+	require.Regexp(t, `^NOT_FOUND - no queue 'é{116}$`, expect[*wire091.ChannelClose](r).Text)
+}
+
 func TestTableAtTheDepthLimitIsDeliveredIntact(t *testing.T) {
 	t.Parallel()
 	queue, sent := connect(t).queue(nil), headersProperty(nestedTable(field.MaxDepth))

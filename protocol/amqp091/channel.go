@@ -208,5 +208,6 @@ func (ch *channel) shut() {
 	if ch.publisher != nil {
 		ch.publisher.Discard()
 	}
+	ch.dropBodyParts()
 	ch.incoming = nil
 }

@@ -28,9 +28,12 @@ type blamed struct {
 
 func (b blamed) Unwrap() error { return b.error }
 
-// blame names the cause in the close that the error leads to. An error that is
-// no refusal is the broker's own, and the client is told that too.
+// blame names the cause in the close that the error leads to, unless one is named.
+// An error that is no refusal is the broker's own, and the client is told that too.
 func blame(method wire091.MethodID, err error) error {
+	if errors.As(err, new(blamed)) {
+		return err
+	}
 	if !errors.As(err, new(*protocol.Error)) {
 		err = protocol.InternalError.Errorf("%s", err)
 	}
@@ -87,7 +90,7 @@ func (c *connection) leave() {
 	if c.session == nil {
 		return
 	}
-	c.publishOvertaken()
+	c.publishHeld()
 	c.flush()
 	// Every consumer stops first, so that none is given what another returns.
 	for _, ch := range c.channels {

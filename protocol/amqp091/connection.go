@@ -34,6 +34,8 @@ type connection struct {
 	// touched lists the channels that have something to flush.
 	touched []*channel
 	held    heldFrames
+	// assembling is the bytes received of the bodies that are not whole yet.
+	assembling int
 	// admitted is set once this batch's publishes are known to be welcome.
 	admitted bool
 	// congested is set when the client must read its replies before it asks for more.
@@ -66,12 +68,20 @@ func newConnection(options *Options, socket net.Conn) *connection {
 
 func (c *connection) serve() {
 	err := c.handshake()
+	if err == nil {
+		err = c.converse()
+	}
+	c.end(err)
+}
+
+// converse handles the client's frames, and returns the reason to stop.
+func (c *connection) converse() (err error) {
 	for err == nil {
 		if err = c.handleBuffered(); err == nil {
 			err = c.awaitInput()
 		}
 	}
-	c.end(err)
+	return err
 }
 
 // handleBuffered handles the whole frames that have been read, as one batch.
@@ -113,6 +123,10 @@ func (c *connection) awaitInput() error {
 		deadline = c.lastHeard.Add(missedHeartbeats * c.heartbeat)
 	}
 	err := c.read(deadline)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		// A read past its deadline does not look, and it may be the broker that was stalled.
+		err = c.read(time.Now().Add(lastLookTime))
+	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return fmt.Errorf("missed heartbeats from client, timeout: %s", c.heartbeat)
 	}

@@ -1,6 +1,8 @@
 package amqp091
 
 import (
+	"errors"
+
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/wire091"
 )
@@ -85,6 +87,8 @@ func malformed(frame *wire091.Frame, err error) error {
 	switch {
 	case err == nil:
 		return nil
+	case errors.Is(err, wire091.ErrNotUTF8):
+		return blame(0, protocol.FrameError.Errorf("Malformed UTF-8 in shortstr")) // RabbitMQ blames no method for this
 	case frame.Type == wire091.FrameMethod:
 		return protocol.FrameError.Errorf("cannot decode method %s: %s", frame.MethodID(), err)
 	default:

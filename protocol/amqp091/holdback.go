@@ -33,17 +33,20 @@ func (h *heldFrames) full() bool   { return len(h.frames) >= maxHeldBytes }
 // hold keeps the frame for later, and says so, if it may not be handled now.
 func (c *connection) hold(frame *wire091.Frame) bool {
 	id, h := frame.MethodID(), &c.held
-	if !h.active() && (c.admitted || id != wire091.IDPublish || c.admit()) {
+	// One message that has begun may end, so that the acks behind it get through.
+	// One for each channel could take more memory than there is.
+	publishes := id == wire091.IDPublish || frame.Type == wire091.FrameBody && c.assembling > c.options.MaxMessageSize
+	if !h.active() && (c.admitted || !publishes || c.admit()) {
 		return false
 	}
 	acksWait, holding := h.channels[frame.Channel]
 	switch ch := c.channels[frame.Channel]; {
 	case frame.Type == wire091.FrameHeartbeat:
 		return false
-	case id.IsSettlement() && !acksWait && ch != nil && ch.transaction == nil:
+	case id.IsSettlement() && !acksWait && ch != nil && ch.transaction == nil && !ch.awaitsContent():
 		h.overtaken = true
 		return false
-	case !holding && id != wire091.IDPublish && frame.Channel != 0:
+	case !holding && !publishes && frame.Channel != 0:
 		return false
 	}
 	h.channels[frame.Channel] = acksWait || id != 0 && id != wire091.IDPublish
@@ -110,11 +113,11 @@ func (c *connection) handleHeld() error {
 	return nil
 }
 
-// publishOvertaken publishes the held messages of a connection that is ending,
-// alarm or not, if acks have passed them: they may be the results of the
+// publishHeld publishes the held messages of a connection that is ending. In an
+// alarm it does so only if acks have passed them: they may be the results of the
 // messages that were acked.
-func (c *connection) publishOvertaken() {
-	if c.held.overtaken {
+func (c *connection) publishHeld() {
+	if alarm, _ := c.session.HeldBack(); alarm == "" || c.held.overtaken {
 		_ = c.handleHeld() // the connection is ending already
 	}
 }

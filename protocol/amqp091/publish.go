@@ -60,6 +60,7 @@ func (ch *channel) handleContent(frame *wire091.Frame) error {
 	case in.received == 0 && len(frame.Payload) == in.bodySize:
 		return ch.publish(frame.Payload)
 	}
+	ch.connection.assembling += len(frame.Payload)
 	if in.received += len(frame.Payload); in.received > in.bodySize {
 		return protocol.FrameError.Errorf("the body frames hold more than the %d bytes that their header gave", in.bodySize)
 	}
@@ -72,8 +73,15 @@ func (ch *channel) handleContent(frame *wire091.Frame) error {
 		return nil
 	}
 	body := bytes.Join(in.bodyParts, nil)
-	in.bodyParts, in.received = nil, 0
+	ch.dropBodyParts()
 	return ch.publish(body)
+}
+
+func (ch *channel) dropBodyParts() {
+	if in := ch.incoming; in != nil {
+		ch.connection.assembling -= in.received
+		in.bodyParts, in.received = nil, 0
+	}
 }
 
 func (ch *channel) handleHeader(frame *wire091.Frame) error {

@@ -33,6 +33,9 @@ func (ch *channel) noteSettlement(frame *wire091.Frame) error {
 	}
 	ch.settlements = append(ch.settlements, s)
 	ch.touch()
+	if s.Multiple && s.Tag == 0 {
+		ch.connection.flush() // "everything" must not take in what later publishes bring
+	}
 	return nil
 }
 

@@ -19,6 +19,8 @@ const (
 
 	// missedHeartbeats is how many intervals of silence end a connection.
 	missedHeartbeats = 2
+	// lastLookTime is how long the reader listens once more before it believes in the silence.
+	lastLookTime = 100 * time.Millisecond
 )
 
 // send queues a method from the reader.

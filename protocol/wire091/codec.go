@@ -4,12 +4,19 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"math"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/warrenmq/warren/protocol/field"
 )
 
-// ErrUnknownMethod reports a method frame whose ids name no [Method].
-var ErrUnknownMethod = errors.New("unknown method")
+var (
+	// ErrUnknownMethod reports a method frame whose ids name no [Method].
+	ErrUnknownMethod = errors.New("unknown method")
+	// ErrNotUTF8 reports a name, tag or binding key that is not text.
+	ErrNotUTF8 = errors.New("a short string is not UTF-8")
+)
 
 // Method is any method but those that come with each message: see [Publish],
 // [Deliver] and [Settlement]. A decoded Method owns its memory.
@@ -77,7 +84,26 @@ func (c *codec) uint64(v *uint64) {
 	}
 }
 
+// shortStrings moves names, which must be UTF-8.
 func (c *codec) shortStrings(values ...*string) {
+	c.uncheckedStrings(values...)
+	for _, v := range values {
+		if c.decoding && !utf8.ValidString(*v) {
+			c.in.fail(ErrNotUTF8)
+		}
+	}
+}
+
+// replyText sends as much of a text as fits, and only whole characters: some clients fail on any other.
+func (c *codec) replyText(v *string) {
+	if !c.decoding {
+		v = new(strings.ToValidUTF8((*v)[:min(len(*v), math.MaxUint8)], ""))
+	}
+	c.uncheckedStrings(v)
+}
+
+// uncheckedStrings is for a message's exchange and key, in which a publisher may put any bytes.
+func (c *codec) uncheckedStrings(values ...*string) {
 	for _, v := range values {
 		if c.decoding {
 			*v = string(c.in.shortString())

@@ -74,7 +74,8 @@ type BasicReturn struct {
 func (*BasicReturn) id() MethodID { return 60<<16 | 50 }
 func (m *BasicReturn) fields(c *codec) {
 	c.uint16(&m.Code)
-	c.shortStrings(&m.Text, &m.Exchange, &m.Key)
+	c.replyText(&m.Text)
+	c.uncheckedStrings(&m.Exchange, &m.Key)
 }
 
 // BasicGet is basic.get.
@@ -102,7 +103,7 @@ func (*BasicGetOK) id() MethodID { return 60<<16 | 71 }
 func (m *BasicGetOK) fields(c *codec) {
 	c.uint64(&m.Tag)
 	c.bits(&m.Redelivered)
-	c.shortStrings(&m.Exchange, &m.Key)
+	c.uncheckedStrings(&m.Exchange, &m.Key)
 	c.uint32(&m.Messages)
 }
 

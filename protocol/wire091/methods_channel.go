@@ -42,7 +42,7 @@ type ChannelClose struct {
 func (*ChannelClose) id() MethodID { return 20<<16 | 40 }
 func (m *ChannelClose) fields(c *codec) {
 	c.uint16(&m.Code)
-	c.shortStrings(&m.Text)
+	c.replyText(&m.Text)
 	c.uint32((*uint32)(&m.Cause))
 }
 

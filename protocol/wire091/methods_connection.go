@@ -110,7 +110,7 @@ type ConnectionClose struct {
 func (*ConnectionClose) id() MethodID { return 10<<16 | 50 }
 func (m *ConnectionClose) fields(c *codec) {
 	c.uint16(&m.Code)
-	c.shortStrings(&m.Text)
+	c.replyText(&m.Text)
 	c.uint32((*uint32)(&m.Cause))
 }
 

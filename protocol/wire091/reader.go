@@ -83,7 +83,7 @@ func (r *reader) finish() error {
 	return r.err
 }
 
-// appendShortString cuts text that is too long, which only reply texts can be.
+// appendShortString cuts text that is too long, so that the frame stays well formed.
 func appendShortString[T ~string | ~[]byte](b []byte, s T) []byte {
 	s = s[:min(len(s), 255)]
 	return append(append(b, byte(len(s))), s...)

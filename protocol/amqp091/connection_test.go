@@ -1,0 +1,105 @@
+package amqp091
+
+import (
+	"bytes"
+	"io"
+	"log/slog"
+	"net"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/wire091"
+	"github.com/warrenmq/warren/storage/message"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// These tests are of moments that a client cannot bring about at will. The rest are in node/blackbox.
+
+// opened returns a connection that is past its handshake, and its client's socket.
+func opened(t *testing.T, session protocol.Session) (*connection, *net.TCPConn) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer listener.Close()
+	client, err := net.Dial("tcp", listener.Addr().String())
+	require.NoError(t, err)
+	socket, err := listener.Accept()
+	require.NoError(t, err)
+	t.Cleanup(func() { client.Close(); socket.Close() })
+
+	c := newConnection(&Options{Logger: slog.New(slog.DiscardHandler), MaxMessageSize: 1 << 10}, socket)
+	c.session, c.channels[1] = session, &channel{connection: c, number: 1}
+	return c, client.(*net.TCPConn)
+}
+
+func TestHeartbeatThatCameWhileTheBrokerWasBusyCounts(t *testing.T) {
+	c, client := opened(t, nil)
+	c.heartbeat, c.lastHeard = time.Second, time.Now().Add(-time.Minute)
+	require.ErrorContains(t, c.awaitInput(), "missed heartbeats")
+
+	_, err := client.Write(wire091.AppendHeartbeat(nil))
+	require.NoError(t, err)
+	require.NoError(t, c.awaitInput())
+}
+
+// heldBackSession never lets its connection publish, and counts what comes nevertheless.
+type heldBackSession struct {
+	protocol.Session
+	alarm             string
+	staged, published int
+}
+
+func (s *heldBackSession) HeldBack() (string, <-chan struct{})  { return s.alarm, make(chan struct{}) }
+func (s *heldBackSession) NewPublisher() protocol.Publisher     { return s }
+func (s *heldBackSession) Close()                               {}
+func (s *heldBackSession) Stage(*message.Message) (bool, error) { s.staged++; return true, nil }
+func (s *heldBackSession) Staged() (count, bytes int)           { return s.staged, 0 }
+func (s *heldBackSession) Discard()                             { s.staged = 0 }
+
+func (s *heldBackSession) Flush(uint64, func(queue.Span, bool)) {
+	s.published, s.staged = s.published+s.staged, 0
+}
+
+func TestHeldMessagesOfAClientThatHangsUpAreKeptUnlessThereIsAnAlarm(t *testing.T) {
+	for alarm, want := range map[string]int{"": 1, "low on disk": 0} {
+		session := &heldBackSession{alarm: alarm}
+		c, client := opened(t, session)
+		_, err := client.Write(wire091.AppendContent(new(wire091.Publish).Append(nil, 1), 1, []byte{0, 0}, []byte("last"), c.frameMax))
+		require.NoError(t, err)
+		require.NoError(t, client.CloseWrite())
+
+		c.end(c.converse())
+		require.Equal(t, want, session.published, "alarm: %q", alarm)
+	}
+}
+
+func TestAlarmHoldsBackTheBodiesOfMessagesBegunOnManyChannels(t *testing.T) {
+	const channels, part = 10, 1000
+	session := &heldBackSession{alarm: "low on memory"}
+	c, _ := opened(t, session)
+	defer c.end(io.EOF)
+	feed := func(frames []byte) {
+		for r := bytes.NewReader(frames); r.Len() > 0; {
+			require.NoError(t, c.in.fill(r))
+			require.NoError(t, c.handleBuffered())
+		}
+	}
+	var beginnings, parts, endings []byte
+	for number := uint16(1); number <= channels; number++ {
+		c.channels[number] = &channel{connection: c, number: number}
+		beginnings = wire091.AppendHeader(new(wire091.Publish).Append(beginnings, number), number, part+1, []byte{0, 0})
+		parts = wire091.Frame{Type: wire091.FrameBody, Channel: number, Payload: make([]byte, part)}.Append(parts)
+		endings = wire091.Frame{Type: wire091.FrameBody, Channel: number, Payload: []byte{0}}.Append(endings)
+	}
+	c.admitted = true // before the alarm
+	feed(beginnings)
+	feed(parts)
+	require.Equal(t, 2*part, c.assembling)
+
+	feed(endings)
+	require.NoError(t, c.handleHeld())
+	require.Equal(t, channels, session.published)
+	require.Zero(t, c.assembling)
+}
