@@ -50,6 +50,19 @@ func TestOnlyDurableThingsSurvive(t *testing.T) {
 		})
 }
 
+// RabbitMQ 4.2 keeps them too.
+func TestTransientExchangeAndItsBindingsSurviveARestart(t *testing.T) {
+	t.Parallel()
+	node := startNode(t)
+	c, exchange := connectTo(t, node), uniqueName()
+	c.must(c.ExchangeDeclare(exchange, "fanout", false, false, false, false, nil))
+	queue := c.boundQueue(exchange, "")
+
+	c = restart(t, node)
+	c.route(exchange, "routed")
+	require.Equal(t, []string{"routed"}, c.drain(queue))
+}
+
 func TestRestartKeepsEachMessagesState(t *testing.T) {
 	t.Parallel()
 	node := startNode(t)

@@ -70,7 +70,9 @@ func (h *consistentHash) add(b Binding) {
 	h.candidates = append(h.candidates, candidate{xxhash.Sum64String(b.Name), float64(weight)})
 }
 
-func (h *consistentHash) remove(b Binding) { h.candidates = removeAt(h.candidates, h.bindings.remove(b)) }
+func (h *consistentHash) remove(b Binding) {
+	h.candidates = removeAt(h.candidates, h.bindings.remove(b))
+}
 
 func (h *consistentHash) match(s *search) {
 	subject := xxhash.Sum64(h.subject(s))
