@@ -131,8 +131,13 @@ func (r *Reader) List() (numbers []uint64) {
 }
 
 // Bytes reads what AppendBytes wrote.
-func (r *Reader) Bytes() []byte {
-	n := r.Count()
+func (r *Reader) Bytes() []byte { return r.Take(r.Number()) }
+
+// Take reads that many bytes.
+func (r *Reader) Take(n uint64) []byte {
+	if !r.Require(n <= uint64(len(r.rest))) {
+		return nil
+	}
 	data := r.rest[:n:n]
 	r.rest = r.rest[n:]
 	return data

@@ -72,6 +72,15 @@ func (m *Message) AppendRecord(b []byte) []byte {
 	return append(append(b, m.Properties...), m.Body...)
 }
 
+// AppendCounted appends the record's length, as a varint of five bytes, and then the record.
+func (m *Message) AppendCounted(b []byte) []byte {
+	start := len(b)
+	b = m.AppendRecord(append(b, 0, 0, 0, 0, 0))
+	n := len(b) - start - 5
+	copy(b[start:], []byte{byte(n) | 0x80, byte(n>>7) | 0x80, byte(n>>14) | 0x80, byte(n>>21) | 0x80, byte(n >> 28)})
+	return b
+}
+
 // ViewRecord points m at what AppendRecord wrote. It trusts the bytes.
 func (m *Message) ViewRecord(record []byte) {
 	flags, exchange, key := record[0], uint64(record[2]), uint64(record[3])

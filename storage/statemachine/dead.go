@@ -1,10 +1,33 @@
 package statemachine
 
-import "github.com/warrenmq/warren/storage/queue"
+import (
+	"github.com/warrenmq/warren/storage/message"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// These bound the dead letters that a queue has under way: their own size, and
+// how many batches they pin, which is at most one for each jump in their ids.
+const maxLetterBytes, maxLetterRuns = 1 << 20, 128
 
 // Dead returns the messages that await dead-lettering, in order of death. The
 // slice is good until the next command.
 func (m *Machine) Dead() []Exit { return m.dead }
+
+// Letters returns the first of the dead messages, or nil if view fails to point one at its bytes.
+func (m *Machine) Letters(view func(id uint64, m *message.Message) bool) (letters []queue.DeadLetter) {
+	const letterOverhead = 256
+	size := 0
+	for _, dead := range m.dead[:min(len(m.dead), maxLetterRuns)] {
+		for id := dead.First; id <= dead.Last && size < maxLetterBytes; id++ {
+			letter := queue.DeadLetter{Reason: dead.Reason}
+			if !view(id, &letter.Message) {
+				return nil
+			}
+			letters, size = append(letters, letter), size+len(letter.Body)+letter.EnvelopeSize()+letterOverhead
+		}
+	}
+	return letters
+}
 
 // Bury removes the first count of the dead messages, once their targets have them.
 func (m *Machine) Bury(step *Step, count int) {

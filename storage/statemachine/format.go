@@ -99,3 +99,32 @@ func ReadRefs(r *codec.Reader, visit func(*Ref)) {
 		}
 	}
 }
+
+// AppendDeliveries appends deliveries that are to one consumer, and numbered in a row.
+func AppendDeliveries(b []byte, deliveries []Delivery) []byte {
+	if b = codec.Append(b, uint64(len(deliveries))); len(deliveries) > 0 {
+		b = codec.Append(b, uint64(deliveries[0].Consumer), deliveries[0].Number)
+	}
+	var last uint64
+	for _, d := range deliveries {
+		b, last = codec.Append(codec.AppendSigned(b, int64(d.ID-last), d.Cost), uint64(d.Count)<<1|codec.Flag(d.Redelivered)), d.ID
+	}
+	return b
+}
+
+// ReadDeliveries reads what AppendDeliveries wrote.
+func ReadDeliveries(r *codec.Reader) (deliveries []Delivery) {
+	count := r.Count()
+	if count == 0 {
+		return nil
+	}
+	next := Delivery{Consumer: ConsumerID(r.Number()), Number: r.Number()}
+	for range count {
+		next.ID, next.Cost = next.ID+uint64(r.Signed()), r.Signed()
+		history := r.Number()
+		next.Count, next.Redelivered = uint32(history>>1), history&1 != 0
+		deliveries = append(deliveries, next)
+		next.Number++
+	}
+	return deliveries
+}

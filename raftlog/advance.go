@@ -1,0 +1,184 @@
+package raftlog
+
+import (
+	"sync"
+
+	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
+)
+
+// proposals are those of one turn. Raft copies them, so their memory is pooled.
+type proposals struct {
+	data []byte
+	ends []int
+}
+
+var proposalsPool = sync.Pool{New: func() any { return new(proposals) }}
+
+// Leading reports whether the machine was last told that it leads.
+func (g *Group) Leading() bool { return g.ledTerm != 0 }
+
+// Propose asks for an entry made of the parts. If it returns true, the entry is
+// applied, after those proposed earlier, unless the machine first stops leading.
+func (g *Group) Propose(parts ...[]byte) bool {
+	if !g.Leading() {
+		return false
+	}
+	if g.proposals == nil {
+		g.proposals = proposalsPool.Get().(*proposals)
+	}
+	p := g.proposals
+	for _, part := range parts {
+		p.data = append(p.data, part...)
+	}
+	p.ends = append(p.ends, len(p.data))
+	g.stir()
+	return true
+}
+
+// submit hands the turn's proposals to Raft together, so that they share messages and a write.
+func (g *Group) submit() {
+	p := g.proposals
+	if g.proposals = nil; p == nil {
+		return
+	}
+	entries, start := make([]*pb.Entry, len(p.ends)), 0
+	for i, end := range p.ends {
+		entries[i], start = &pb.Entry{Data: p.data[start:end]}, end
+	}
+	if g.Leading() && g.node.Step(&pb.Message{Type: pb.MsgProp.Enum(), From: &g.id, Entries: entries}) != nil {
+		g.stopLeading()
+	}
+	if cap(p.data) <= maxApplyBytes {
+		p.data, p.ends = p.data[:0], p.ends[:0]
+		proposalsPool.Put(p)
+	}
+}
+
+// advance does what the turn's mail has made necessary.
+func (g *Group) advance() {
+	g.noteStatus()
+	g.submit()
+	// Applying comes in the same round as the writes, so one round is all that mail needs.
+	if g.node.HasReady() {
+		for _, m := range g.node.Ready().Messages {
+			switch m.GetTo() {
+			case raft.LocalAppendThread:
+				g.persist(m)
+			case raft.LocalApplyThread:
+				g.apply(m)
+			default:
+				g.send(m, plain)
+			}
+		}
+		g.noteStatus()
+	}
+	if !g.halted {
+		g.machine.Flush()
+		g.journal.tidy()
+	}
+}
+
+// noteStatus follows any step of Raft that may have changed the replica's role.
+func (g *Group) noteStatus() {
+	before := g.status.Lead
+	if g.status = g.node.BasicStatus(); g.status.Lead != before {
+		g.leaderNode.Store(NodeOf(g.status.Lead))
+		if g.status.Lead == g.id {
+			g.host.elections.Add(1)
+		}
+	}
+	// While it hands over, a leader takes no proposals.
+	able := g.status.Lead == g.id && g.status.LeadTransferee == raft.None && !g.halted
+	if !able || g.ledTerm != g.status.GetTerm() {
+		g.stopLeading()
+	}
+	// All in its log must have been applied: the machine judges proposals by its state.
+	if j := &g.journal; able && !g.Leading() && j.applied == j.last && j.termOf(j.applied) == g.status.GetTerm() {
+		g.ledTerm = g.status.GetTerm()
+		g.machine.Lead(true)
+	}
+}
+
+func (g *Group) stopLeading() {
+	if g.Leading() {
+		g.ledTerm, g.proposals = 0, nil
+		g.machine.Lead(false)
+	}
+}
+
+// persist writes what Raft asks for, and holds back the messages that depend on it or on earlier writes.
+func (g *Group) persist(m *pb.Message) {
+	j, synced := &g.journal, g.whenDone(g.noteSynced)
+	vote := j.takeVote(m)
+	if m.Snapshot != nil {
+		if vote != nil {
+			g.unsynced = append(g.unsynced, nil)
+			j.log.Append(vote, nil, false, synced)
+		}
+		g.unsynced, vote = append(g.unsynced, nil), nil
+		g.install(m.Snapshot, synced)
+	}
+	if vote != nil || len(m.Entries) > 0 {
+		g.unsynced = append(g.unsynced, nil)
+		j.log.Append(vote, m.Entries, j.append(m.Entries), synced)
+	}
+	if last := len(g.unsynced) - 1; last >= 0 {
+		g.unsynced[last] = append(g.unsynced[last], m.Responses...)
+	} else {
+		g.respond(m.Responses)
+	}
+}
+
+func (g *Group) noteSynced() {
+	responses := g.unsynced[0]
+	if g.unsynced[0], g.unsynced = nil, g.unsynced[1:]; len(g.unsynced) == 0 {
+		g.unsynced = nil
+	}
+	g.respond(responses)
+}
+
+func (g *Group) respond(responses []*pb.Message) {
+	for _, m := range responses {
+		if m.GetTo() == g.id {
+			_ = g.node.Step(m) // fails only if this replica has left the group
+		} else {
+			g.send(m, plain)
+		}
+	}
+}
+
+func (g *Group) apply(m *pb.Message) {
+	for _, e := range m.Entries {
+		if g.halted {
+			return
+		}
+		switch g.journal.noteApplied(e); {
+		case e.GetType() != pb.EntryNormal:
+			g.applyMemberChange(e)
+		case len(e.Data) > 0:
+			g.machine.Apply(e.GetIndex(), e.Data)
+		}
+	}
+	g.respond(m.Responses)
+}
+
+func (g *Group) send(m *pb.Message, signal signal) {
+	if to := NodeOf(m.GetTo()); to != g.host.options.Node {
+		g.host.options.Transport.Send(to, envelope{m, g.group, signal}.encode()...)
+	}
+}
+
+func (g *Group) receive(e envelope) {
+	if g.halted || !g.notice(e) {
+		return
+	}
+	if e.GetType() == pb.MsgSnap {
+		g.startFetch(e.Message)
+		return
+	}
+	_ = g.node.Step(e.Message) // fails only for a replica that has left the group
+	if e.signal == sleep {
+		g.followIntoSleep(e.Message)
+	}
+}

@@ -1,0 +1,166 @@
+package raftlog
+
+import (
+	"slices"
+
+	pb "go.etcd.io/raft/v3/raftpb"
+
+	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/codec"
+)
+
+const (
+	// A checkpoint costs by the machine's weight. It frees disk, and shortens a
+	// restart, by the byte. So one is due when those bytes, its debt, outgrow the
+	// weight by these measures, in which any entry counts as entryCost more.
+	minDebt, minRestingDebt = 512 << 10, 16 << 10
+	debtPerWeight           = 32
+	entryCost               = 256
+
+	// A leader keeps from one to two times this much log for a follower that is up and lags.
+	lagAllowance = 128 << 20
+
+	// A founder starts as if from a checkpoint at this index and term. So a
+	// replica that joins later, with an empty log, always starts from a snapshot.
+	foundingIndex, foundingTerm = 1, 1
+)
+
+// ledger is the part of a journal that decides on checkpoints, and on what they release.
+type ledger struct {
+	debt int
+	// held lists the entries up to compacted that the last checkpoint needed.
+	held []storage.Range
+
+	// No entry up to horizon is kept for a follower. It moves to nextHorizon when enough has been applied.
+	horizon, nextHorizon uint64
+	sinceHorizon         int
+}
+
+// Free tells the group that its machine no longer needs that many bytes of entries.
+func (g *Group) Free(bytes int) { g.journal.debt += bytes }
+
+func (j *journal) noteApplied(e *pb.Entry) {
+	j.applied = e.GetIndex()
+	j.debt += entryCost + len(e.Data)
+	j.sinceHorizon += entryCost + len(e.Data)
+}
+
+func (j *journal) checkpointAbove(debt int) {
+	if j.debt > debt && j.debt > debt+debtPerWeight*j.group.machine.Weight() && j.group.offered == nil {
+		j.checkpoint(func() {})
+	}
+}
+
+func (g *Group) checkpointAtClose() {
+	if g.journal.debt > 0 && !g.halted {
+		g.journal.checkpoint(func() {})
+	}
+}
+
+// checkpoint saves the machine, and releases what neither it nor a follower needs.
+func (j *journal) checkpoint(then func()) {
+	if j.sinceHorizon > lagAllowance {
+		j.horizon, j.nextHorizon, j.sinceHorizon = j.nextHorizon, j.applied, 0
+	}
+	var release []storage.Range
+	through := max(j.replicated(), j.horizon, j.compacted)
+	if j.group.offered == nil {
+		release = j.compact(through)
+	}
+	// What had to stay for a follower is owed still, and is paid when the group next rests.
+	if j.debt = 0; j.compacted < j.applied && !j.group.asleep {
+		j.debt = minDebt / 2
+	}
+	j.log.Checkpoint(j.encodeCheckpoint(), release, j.group.whenDone(then))
+}
+
+// compact takes the entries up to an index from Raft, and returns those of them that can go.
+func (j *journal) compact(through uint64) (release []storage.Range) {
+	present := j.held
+	if through > j.compacted {
+		present = AppendRange(present, storage.Range{First: j.compacted + 1, Last: through})
+	}
+	j.compacted, j.terms = through, slices.Delete(j.terms, 0, j.runOf(through))
+	j.held = upTo(j.group.machine.Needed(), through)
+	return subtract(present, j.held)
+}
+
+// encodeCheckpoint returns a checksum and varints:
+//
+//	applied, compacted, the members' version, voters, learners
+//	count of terms up to applied, then the first index and the term of each
+//	the machine
+func (j *journal) encodeCheckpoint() []byte {
+	b := codec.Append(make([]byte, codec.ChecksumSize, 256), j.applied, j.compacted, j.version)
+	b = codec.AppendList(codec.AppendList(b, j.members.Voters), j.members.Learners)
+	terms := j.terms[:j.runOf(j.applied)+1]
+	b = codec.Append(b, uint64(len(terms)))
+	for _, run := range terms {
+		b = codec.Append(b, run.first, run.term)
+	}
+	return codec.Seal(j.group.machine.Save(b), nil)
+}
+
+// restore makes the journal and the machine what they were at a checkpoint, with no entry after it.
+func (j *journal) restore(checkpoint []byte) error {
+	data, err := codec.Unseal(checkpoint)
+	if err != nil {
+		return err
+	}
+	j.trimTail(j.last)
+	r := codec.NewReader(data)
+	j.applied, j.compacted, j.version = r.Number(), r.Number(), r.Number()
+	j.members, j.last = newMembers(r.List(), r.List()), j.applied
+	j.terms = make([]termRun, r.Count())
+	for i := range j.terms {
+		j.terms[i] = termRun{r.Number(), r.Number()}
+	}
+	if err := r.Err(); err != nil {
+		return err
+	}
+	return j.group.machine.Restore(r.Rest())
+}
+
+func newMembers(voters, learners []ReplicaID) *pb.ConfState {
+	return pb.EnsureConfState(&pb.ConfState{Voters: slices.Sorted(slices.Values(voters)), Learners: learners})
+}
+
+func (j *journal) recover(founders []ReplicaID) error {
+	vote, checkpoint, err := j.log.Load()
+	j.members, j.terms = newMembers(nil, nil), []termRun{{}}
+	switch {
+	case err != nil:
+	case checkpoint != nil:
+		err = j.restore(checkpoint)
+		j.held = upTo(j.group.machine.Needed(), j.compacted)
+	case slices.Contains(founders, j.group.id):
+		j.members, j.terms, j.term = newMembers(founders, nil), []termRun{{foundingIndex, foundingTerm}}, foundingTerm
+		j.compacted, j.applied, j.last = foundingIndex, foundingIndex, foundingIndex
+	}
+	if vote != nil && err == nil {
+		vote, err = codec.Unseal(vote)
+		r := codec.NewReader(vote)
+		j.term, j.vote = r.Number(), r.Number()
+	}
+	if err != nil {
+		return err
+	}
+	return j.recoverTail()
+}
+
+func (j *journal) recoverTail() error {
+	// A leader proposes a change of members only once the one before is committed.
+	// Raft relies on every replica's knowing that much.
+	j.recoveredCommit = j.applied
+	lastChange, whole := j.applied, true
+	err := j.log.Tail(j.applied, func(e *pb.Entry) {
+		whole = whole && e.GetIndex() == j.last+1
+		if j.extend(e); e.GetType() != pb.EntryNormal {
+			j.recoveredCommit, lastChange = lastChange, j.last
+		}
+	})
+	if err == nil && !whole {
+		return errMissing
+	}
+	return err
+}

@@ -1,0 +1,196 @@
+package raftlog
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/warrenmq/warren/storage/codec"
+)
+
+const tickInterval = 50 * time.Millisecond
+
+// ErrStopped is the answer of a group that is not, or no longer, on this node.
+var ErrStopped = errors.New("the replica has stopped")
+
+// Options configures a [Host].
+type Options struct {
+	Node      uint64
+	Transport Transport
+	Logger    *slog.Logger
+	// TailBudget is how many bytes of applied entries all groups together keep in memory for followers that lag.
+	TailBudget int64
+	// Fail is told that a log has failed or is damaged. That group does nothing more. It must not block.
+	Fail func(error)
+}
+
+// Host runs a node's replicas.
+type Host struct {
+	options   Options
+	tailBytes atomic.Int64
+	elections atomic.Int64
+	stop      context.CancelFunc
+	workers   sync.WaitGroup
+
+	groupsMutex sync.RWMutex
+	groups      map[uint64]*Group
+
+	mutex    sync.Mutex
+	work     sync.Cond
+	runnable []*Group
+	awake    map[*Group]struct{}
+	woken    chan struct{}
+	closed   bool
+}
+
+func newHost(options Options) *Host {
+	h := &Host{options: options, groups: make(map[uint64]*Group), awake: make(map[*Group]struct{}), woken: make(chan struct{}, 1)}
+	h.work.L = &h.mutex
+	return h
+}
+
+// Start returns a host with no groups.
+func Start(options Options) *Host {
+	h := newHost(options)
+	var ctx context.Context
+	ctx, h.stop = context.WithCancel(context.Background())
+	h.workers.Go(func() { h.keepTime(ctx) })
+	for range max(runtime.GOMAXPROCS(0), 2) {
+		h.workers.Go(func() {
+			for g := h.next(); g != nil; g = h.next() {
+				g.takeTurn()
+			}
+		})
+	}
+	return h
+}
+
+// Close stops every group, with a checkpoint that their logs have yet to finish writing.
+func (h *Host) Close() {
+	for _, g := range h.all() {
+		g.Do(g.checkpointAtClose)
+		g.Stop(func() {})
+	}
+	h.stop()
+	h.mutex.Lock()
+	h.closed = true
+	h.work.Broadcast()
+	h.mutex.Unlock()
+	h.workers.Wait()
+}
+
+// Elections returns how often a replica on this node has become its group's leader.
+func (h *Host) Elections() int64 { return h.elections.Load() }
+
+// Receive takes a frame from another node, and keeps it.
+func (h *Host) Receive(frame []byte) error {
+	e, err := decodeEnvelope(frame)
+	if g := h.group(e.group); g != nil && err == nil && e.GetTo() == g.id {
+		g.Do(func() { g.receive(e) })
+	}
+	return err
+}
+
+// Serve answers a request that another node made through [Transport.Fetch].
+func (h *Host) Serve(request []byte, done func(response []byte, err error)) {
+	r := codec.NewReader(request)
+	g, wanted := h.group(r.Number()), pull{r.Number(), r.Number(), r.Number()}
+	if g == nil || r.Err() != nil || !g.Do(func() { done(g.servePull(wanted)) }) {
+		done(nil, ErrStopped)
+	}
+}
+
+// Link says that another node has come up or gone down.
+func (h *Host) Link(node uint64, up bool) {
+	for _, g := range h.all() {
+		g.Do(func() { g.link(node, up) })
+	}
+}
+
+func (h *Host) up(node uint64) bool { return node == h.options.Node || h.options.Transport.Up(node) }
+
+func (h *Host) group(id uint64) *Group {
+	h.groupsMutex.RLock()
+	defer h.groupsMutex.RUnlock()
+	return h.groups[id]
+}
+
+func (h *Host) all() []*Group {
+	h.groupsMutex.RLock()
+	defer h.groupsMutex.RUnlock()
+	return slices.Collect(maps.Values(h.groups))
+}
+
+func (h *Host) schedule(g *Group) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	h.runnable = append(h.runnable, g)
+	h.work.Signal()
+}
+
+// next waits for a group with work to do. It returns nil once the host is closed and there is none.
+func (h *Host) next() *Group {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	for len(h.runnable) == 0 {
+		if h.closed {
+			return nil
+		}
+		h.work.Wait()
+	}
+	g := h.runnable[0]
+	h.runnable[0], h.runnable = nil, h.runnable[1:]
+	return g
+}
+
+func (h *Host) setAwake(g *Group, awake bool) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	if !awake {
+		delete(h.awake, g)
+		return
+	}
+	h.awake[g] = struct{}{}
+	select {
+	case h.woken <- struct{}{}:
+	default:
+	}
+}
+
+// keepTime ticks for as long as any group is awake.
+func (h *Host) keepTime(ctx context.Context) {
+	var due <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-h.woken:
+			if due == nil {
+				due = time.After(tickInterval)
+			}
+		case <-due:
+			if due = nil; h.tick() {
+				due = time.After(tickInterval)
+			}
+		}
+	}
+}
+
+func (h *Host) tick() (anyAwake bool) {
+	h.mutex.Lock()
+	awake := slices.Collect(maps.Keys(h.awake))
+	h.mutex.Unlock()
+	for _, g := range awake {
+		// Ticks do not pile up, so a busy node's clock runs slow and starts no election.
+		if !g.tickPosted.Swap(true) {
+			g.Do(g.tick)
+		}
+	}
+	return len(awake) > 0
+}

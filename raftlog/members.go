@@ -1,0 +1,156 @@
+package raftlog
+
+import (
+	"slices"
+
+	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
+	"go.etcd.io/raft/v3/tracker"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/warrenmq/warren/storage/codec"
+)
+
+// membership is what a group's members should be. Its leader moves towards that, one change at a time.
+type membership struct {
+	wanted        []ReplicaID
+	wantedVersion uint64
+	settled       func(version uint64)
+	// reported is the last version given to settled.
+	reported uint64
+	// changing is the term of a change that is proposed and not yet applied.
+	changing uint64
+	// saving counts changes that are applied, and not yet in a durable checkpoint.
+	saving int
+}
+
+// SetMembers says who the members should be. Versions count up from the founders', which is zero.
+func (g *Group) SetMembers(wanted []ReplicaID, version uint64) {
+	g.Do(func() {
+		if g.wanted, g.wantedVersion = wanted, version; g.status.Lead == g.id {
+			g.stir()
+			g.reconcileMembers()
+		}
+	})
+}
+
+// reconcileMembers reports whether the leader has more to do that it can do.
+func (g *Group) reconcileMembers() (busy bool) {
+	// A node with an old view of what is wanted must not undo a change.
+	if g.wantedVersion <= g.reported || g.wantedVersion < g.journal.version {
+		return false
+	}
+	if !g.Leading() || g.changing == g.ledTerm || g.saving > 0 {
+		return true
+	}
+	match := make(map[ReplicaID]uint64)
+	g.node.WithProgress(func(id uint64, _ raft.ProgressType, progress tracker.Progress) { match[id] = progress.Match })
+	members, complete := g.journal.members, true
+	for _, id := range g.wanted {
+		switch held, member := match[id]; {
+		case !member:
+			return g.proposeChange(pb.ConfChangeAddLearnerNode, id)
+		case slices.Contains(members.Voters, id):
+		case !g.host.up(NodeOf(id)):
+			complete = false
+		case held >= g.journal.compacted && held+maxInflightMessages >= g.journal.applied:
+			return g.proposeChange(pb.ConfChangeAddNode, id)
+		default:
+			complete, busy = false, true
+		}
+	}
+	for _, id := range slices.Concat(members.Learners, members.Voters) {
+		staying := slices.DeleteFunc(slices.Clone(members.Voters), func(voter ReplicaID) bool { return voter == id })
+		switch {
+		case slices.Contains(g.wanted, id):
+		case !complete && g.host.up(NodeOf(id)), !g.majorityUp(staying):
+			complete = false // it goes once its replacement can vote
+		case id != g.id:
+			return g.proposeChange(pb.ConfChangeRemoveNode, id)
+		default:
+			g.handOver(func(id ReplicaID) bool { return slices.Contains(g.wanted, id) })
+			return true
+		}
+	}
+	if complete {
+		g.reported = g.wantedVersion
+		g.settled(g.reported)
+	}
+	return busy
+}
+
+func (g *Group) proposeChange(kind pb.ConfChangeType, id ReplicaID) bool {
+	if g.node.ProposeConfChange(&pb.ConfChange{Type: &kind, NodeId: &id, Context: codec.Append(nil, g.wantedVersion)}) == nil {
+		g.changing = g.ledTerm
+	}
+	return true
+}
+
+func (g *Group) applyMemberChange(e *pb.Entry) {
+	var change pb.ConfChange
+	if err := proto.Unmarshal(e.Data, &change); err != nil {
+		panic(fault{err})
+	}
+	r := codec.NewReader(change.Context)
+	g.journal.version, g.changing = r.Number(), 0
+	g.journal.members = g.node.ApplyConfChange(&change)
+	// A replica that was removed may be erased. After a restart, this one must not wait for its vote.
+	g.saving++
+	g.journal.checkpoint(func() { g.saving-- })
+}
+
+// TransferLeadership asks this replica, if it leads, to hand over to the one on
+// a node. Given zero, it chooses the voter that is furthest ahead.
+func (g *Group) TransferLeadership(node uint64) {
+	g.Do(func() {
+		if g.Leading() {
+			g.handOver(func(id ReplicaID) bool { return node == 0 || NodeOf(id) == node })
+		}
+	})
+}
+
+func (g *Group) handOver(eligible func(ReplicaID) bool) {
+	var best, furthest uint64
+	g.node.WithProgress(func(id uint64, kind raft.ProgressType, progress tracker.Progress) {
+		if id != g.id && kind == raft.ProgressTypePeer && eligible(id) && g.host.up(NodeOf(id)) && progress.Match > furthest {
+			best, furthest = id, progress.Match
+		}
+	})
+	if best != raft.None {
+		g.submit()
+		g.stir()
+		g.node.TransferLeader(best)
+		g.noteStatus()
+	}
+}
+
+// Status is a replica as it sees itself.
+type Status struct {
+	// Role is leader, follower, candidate or pre_vote.
+	Role                                   string
+	Voter                                  bool
+	Term, Last, Commit, Applied, Compacted uint64
+	// Lag is how many entries the slowest replica lacks, as far as a leader knows.
+	Lag uint64
+}
+
+// Inspect waits for the group's turn.
+func (g *Group) Inspect() (Status, error) {
+	result := make(chan Status, 1)
+	if !g.Do(func() {
+		j := &g.journal
+		status := Status{
+			Role: [...]string{"follower", "candidate", "leader", "pre_vote"}[g.status.RaftState], Voter: slices.Contains(j.members.Voters, g.id),
+			Term: j.term, Last: j.last, Commit: g.status.GetCommit(), Applied: j.applied, Compacted: j.compacted,
+		}
+		g.node.WithProgress(func(_ uint64, _ raft.ProgressType, progress tracker.Progress) {
+			if g.Leading() {
+				status.Lag = max(status.Lag, j.last-min(progress.Match, j.last))
+			}
+		})
+		result <- status
+	}) {
+		return Status{}, ErrStopped
+	}
+	return <-result, nil
+}

@@ -1,0 +1,189 @@
+package quorum
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/warrenmq/warren/raftlog/session"
+	"github.com/warrenmq/warren/storage/codec"
+	"github.com/warrenmq/warren/storage/queue"
+	"github.com/warrenmq/warren/storage/remote"
+	"github.com/warrenmq/warren/storage/statemachine"
+)
+
+// commands is a replica as a [session.Queue].
+type commands Replica
+
+// The commands that a leader gives itself. Their values are stored.
+const (
+	tick  = iota
+	touch // a new leader starts the queue's time unused afresh
+	bury  // followed by how many letters had gone before, and how many more have
+)
+
+// maxPooledEffects keeps the memory of a huge purge out of the pool.
+const maxPooledEffects = 1 << 16
+
+var stepPool = sync.Pool{New: func() any { return new(statemachine.Step) }}
+
+func (q *commands) begin() *statemachine.Step {
+	step := stepPool.Get().(*statemachine.Step)
+	step.Now = q.sessions.Now
+	return step
+}
+
+// end turns a step's effects into events and releases.
+func (q *commands) end(step *statemachine.Step) {
+	if q.consumers.Len() > 1 {
+		step.GroupDeliveries()
+	}
+	for rest := step.Deliveries; len(rest) > 0; {
+		count := 1
+		for count < min(len(rest), session.MaxDeliveries) && rest[count].Consumer == rest[0].Consumer {
+			count++
+		}
+		q.tell(rest[0].Consumer, session.Event{Event: remote.Event{Kind: remote.Delivered}, Made: slices.Clone(rest[:count])})
+		rest = rest[count:]
+	}
+	for _, drained := range step.Drained {
+		q.tell(drained.Consumer, session.Event{Event: remote.Event{Kind: remote.Drained, Numbers: []uint64{uint64(drained.Unused)}}})
+	}
+	for _, id := range step.Starved {
+		q.tell(id, session.Event{Event: remote.Event{Kind: remote.Starved}})
+	}
+	for _, id := range step.Ended {
+		q.consumers.Remove(uint64(id))
+	}
+	for _, exit := range step.Exits {
+		if exit.Reason == 0 {
+			(*Replica)(q).release(exit.Span)
+		}
+	}
+	if step.Abandoned && q.Leading() {
+		q.host.Abandoned()
+	}
+	if step.Reset(); cap(step.Exits)+cap(step.Deliveries) < maxPooledEffects {
+		stepPool.Put(step)
+	}
+}
+
+func (q *commands) tell(id statemachine.ConsumerID, event session.Event) {
+	event.Consumer = uint64(id)
+	q.sessions.Emit(*q.consumers.Get(event.Consumer), event)
+}
+
+func (*commands) Prepare(*remote.Command) {}
+
+func (q *commands) Run(entry uint64, node, sequence uint64, c *remote.Command) {
+	step, m, consumer := q.begin(), &q.machine, statemachine.ConsumerID(c.Consumer)
+	result := session.Event{Event: remote.Event{Sequence: sequence}}
+	switch c.Verb {
+	case remote.Publish:
+		(*Replica)(q).admit(entry, c.Data)
+		m.Enqueue(step, c.Data)
+		result.Numbers = remote.Positions(step.Refused)
+	case remote.Grant:
+		m.Grant(step, consumer, c.Credit)
+	case remote.Settle:
+		m.Settle(step, consumer, c.Outcome, c.Numbers)
+	case remote.Cancel, remote.Close:
+		m.Cancel(step, consumer, c.Verb == remote.Close)
+	default:
+		result.Refusal = remote.RefusalOf(q.ask(step, node, c, &result))
+	}
+	if q.end(step); c.Verb != remote.Grant && c.Verb != remote.Settle {
+		q.sessions.Emit(node, result)
+	}
+}
+
+// ask runs a command that an abandoned queue refuses.
+func (q *commands) ask(step *statemachine.Step, node uint64, c *remote.Command, result *session.Event) error {
+	m := &q.machine
+	if m.Abandoned() {
+		return queue.ErrGone
+	}
+	switch c.Verb {
+	case remote.Subscribe:
+		id, err := m.Subscribe(c.Options)
+		if err != nil {
+			return err
+		}
+		result.Consumer = uint64(id)
+		q.consumers.Add(result.Consumer, node)
+	case remote.Get:
+		if m.Get(step, false); len(step.Deliveries) > 0 {
+			result.Made, step.Deliveries = slices.Clone(step.Deliveries), step.Deliveries[:0]
+			result.Consumer, result.Numbers = uint64(result.Made[0].Consumer), []uint64{uint64(m.Status().Ready)}
+			q.consumers.Add(result.Consumer, node)
+		}
+	case remote.Purge:
+		result.Numbers = []uint64{uint64(m.Purge(step))}
+	case remote.Status, remote.Touch:
+		if c.Verb == remote.Touch {
+			m.Touch(step)
+		}
+		m.Tick(step)
+		status := m.Status()
+		result.Numbers = []uint64{uint64(status.Ready), uint64(status.Consumers)}
+	}
+	return nil
+}
+
+func (q *commands) RunOwn(r *codec.Reader) {
+	step := q.begin()
+	switch r.Number() {
+	case tick:
+		q.timerDue = statemachine.Never
+		q.machine.Tick(step)
+	case touch:
+		q.timerDue = statemachine.Never
+		q.machine.Touch(step)
+	case bury:
+		// Two leaders may have sent the same letters.
+		if before, count := r.Number(), r.Number(); before+count > q.buried {
+			q.machine.Bury(step, int(before+count-q.buried))
+			q.buried = before + count
+		}
+	default:
+		r.Require(false)
+	}
+	q.end(step)
+}
+
+func (q *commands) consumersOf(node uint64) (ids []statemachine.ConsumerID) {
+	for id, home := range q.consumers.All() {
+		if *home == node {
+			ids = append(ids, statemachine.ConsumerID(id))
+		}
+	}
+	return ids
+}
+
+func (q *commands) Serves(node uint64) bool { return len(q.consumersOf(node)) > 0 }
+
+func (q *commands) Expel(node uint64) {
+	step, ids := q.begin(), q.consumersOf(node)
+	for _, id := range ids {
+		q.tell(id, session.Event{Event: remote.Event{Kind: remote.Cancelled}})
+	}
+	// All stop before any returns its messages, which would otherwise go to the next.
+	for _, requeue := range []bool{false, true} {
+		for _, id := range ids {
+			q.machine.Cancel(step, id, requeue)
+		}
+	}
+	q.end(step)
+}
+
+func (q *commands) Fill(out []queue.Delivery, event *session.Event) []queue.Delivery {
+	if q.consumers.Get(event.Consumer) == nil {
+		return out
+	}
+	for i := range event.Made {
+		out = append(out, queue.Delivery{})
+		if next := &out[len(out)-1]; (*Replica)(q).view(event.Made[i].ID, &next.Message) {
+			event.Made[i].Complete(next)
+		}
+	}
+	return out
+}

@@ -1,0 +1,70 @@
+package quorum
+
+import (
+	"time"
+
+	"github.com/warrenmq/warren/storage/codec"
+	"github.com/warrenmq/warren/storage/queue"
+	"github.com/warrenmq/warren/storage/statemachine"
+)
+
+// tickGapMillis is the least time between two entries that only let time pass.
+const tickGapMillis = 5
+
+// awaitingEntry, as a timer's due time, says that the entry for it has been proposed.
+const awaitingEntry statemachine.Time = 0
+
+func (q *Replica) lead(leading bool) {
+	q.timerDue, q.sendingFrom = statemachine.Never, 0
+	switch {
+	case !leading:
+		if q.dismissAll(); q.timer != nil {
+			q.timer.Stop()
+		}
+	case q.machine.Abandoned():
+		q.host.Abandoned()
+	case q.settings.Expires != queue.None:
+		q.propose(touch)
+	}
+}
+
+func (q *Replica) propose(command uint64) {
+	if q.sessions.Propose(codec.Append(nil, command)) {
+		q.timerDue = awaitingEntry
+	}
+}
+
+// setTimer sees to it that time is logged when something is due.
+func (q *Replica) setTimer() {
+	due := max(q.machine.Deadline(), q.sessions.Now+tickGapMillis)
+	if due >= q.timerDue {
+		return
+	}
+	q.timerDue = due
+	if wait := time.Until(time.UnixMilli(int64(due))); q.timer == nil {
+		q.timer = time.AfterFunc(wait, func() { q.Do(func() { q.propose(tick) }) })
+	} else {
+		q.timer.Reset(wait)
+	}
+}
+
+// sendDeadLetters has the next letters routed, and then logs that they have gone.
+// A change of leader in between can repeat them, but cannot lose them.
+func (q *Replica) sendDeadLetters() {
+	if q.sending || q.sendingFrom > q.buried || len(q.machine.Dead()) == 0 {
+		return
+	}
+	letters, before := q.machine.Letters(q.view), q.buried
+	if letters == nil {
+		return
+	}
+	q.sending, q.sendingFrom = true, before+1
+	q.store.workers.Go(func() {
+		if q.host.DeadLetter(letters) {
+			q.Do(func() {
+				q.sending = false
+				q.sessions.Propose(codec.Append(nil, bury, before, uint64(len(letters))))
+			})
+		}
+	})
+}

@@ -1,0 +1,82 @@
+// Package quorum is the quorum queue: the queue state machine, run on every
+// replica from a Raft log whose entries are also its messages. Clients use it
+// through package remote, on the leader's own node too. The package is not
+// offered to other programs.
+package quorum
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/warrenmq/warren/raftlog"
+	"github.com/warrenmq/warren/raftlog/session"
+	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/ledger"
+	"github.com/warrenmq/warren/storage/message"
+	"github.com/warrenmq/warren/storage/queue"
+	"github.com/warrenmq/warren/storage/remote"
+	"github.com/warrenmq/warren/storage/statemachine"
+)
+
+// Store is what a node's quorum queues share.
+type Store struct {
+	Engine storage.Engine
+	Groups *raftlog.Host
+	Board  *remote.Switchboard
+	// MemoryBudget is how many bytes of waiting messages all leaders together keep in memory.
+	MemoryBudget int64
+
+	residentBytes atomic.Int64
+	workers       sync.WaitGroup
+}
+
+// Wait waits for the queues' own goroutines, once their groups have stopped.
+func (s *Store) Wait() { s.workers.Wait() }
+
+// Replica is one node's copy of a quorum queue.
+type Replica struct {
+	*raftlog.Group
+	store *Store
+	id    uint64
+	host  queue.Host
+
+	// The replicated state.
+	settings  queue.Settings
+	machine   statemachine.Machine
+	sessions  session.Table
+	consumers ledger.Ledger[uint64]    // the node of each, by id
+	batches   ledger.Ledger[batchInfo] // by the id of their first message
+	buried    uint64                   // how many dead letters have gone
+
+	// What only a leader uses.
+	resident map[uint64]message.Batch // as batches
+	cursor   cursor
+	timer    *time.Timer
+	timerDue statemachine.Time
+	// sendingFrom is one more than what buried was when dead letters were last sent in this term.
+	sendingFrom uint64
+	sending     bool
+}
+
+// Open recovers a replica, and offers it to the nodes' clients. It leaves the definition's log and machine to this package.
+func (s *Store) Open(definition raftlog.Definition, settings queue.Settings, host queue.Host) (*Replica, error) {
+	q := &Replica{store: s, id: definition.Group, host: host, settings: settings, machine: statemachine.New(0, settings)}
+	q.sessions = session.NewTable(q.id, s.Board, (*commands)(q))
+	definition.Log = raftlog.NewEngineLog(s.Engine, queue.Log(q.id, 0), queue.Log(q.id, 1))
+	definition.Machine = (*replicated)(q)
+	var err error
+	if q.Group, err = s.Groups.Open(definition); err != nil {
+		return nil, err
+	}
+	q.sessions.Attach(q.Group)
+	s.Board.Offer(q.id, &q.sessions)
+	q.Start()
+	return q, nil
+}
+
+// Delete stops the replica, removes its data, and calls done, which must not block.
+func (q *Replica) Delete(done func(error)) {
+	q.store.Board.Offer(q.id, nil)
+	q.Stop(func() { q.store.Engine.Write(done, queue.Erasure(q.id)...) })
+}

@@ -1,0 +1,76 @@
+package quorum
+
+import (
+	"github.com/warrenmq/warren/raftlog"
+	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/codec"
+	"github.com/warrenmq/warren/storage/ledger"
+	"github.com/warrenmq/warren/storage/statemachine"
+)
+
+// replicated is a replica as a [raftlog.Machine].
+type replicated Replica
+
+func (q *replicated) Apply(index uint64, data []byte) { q.sessions.Apply(index, data) }
+
+func (q *replicated) Lead(leading bool) {
+	q.sessions.Lead(leading)
+	(*Replica)(q).lead(leading)
+}
+
+func (q *replicated) Flush() {
+	if q.sessions.Flush(); q.Leading() {
+		(*Replica)(q).setTimer()
+		(*Replica)(q).sendDeadLetters()
+	}
+}
+
+func (q *replicated) Rest() {
+	q.sessions.Rest()
+	(*Replica)(q).dismissAll()
+}
+
+func (q *replicated) Weight() int { return q.machine.Held() + q.consumers.Len() }
+
+func (q *replicated) Needed() (entries []storage.Range) {
+	for _, info := range q.batches.All() {
+		entries = raftlog.AppendRange(entries, storage.Range{First: info.entry, Last: info.entry})
+	}
+	return entries
+}
+
+// Save appends, as varints:
+//
+//	letters buried, the state machine, the sessions
+//	count of consumers, then the id and node of each
+//	count of batches, then for each: first id and entry, as steps from the last, size, count, live
+func (q *replicated) Save(b []byte) []byte {
+	b = q.sessions.Save(q.machine.Save(codec.Append(b, q.buried)))
+	b = codec.Append(b, uint64(q.consumers.Len()))
+	for id, node := range q.consumers.All() {
+		b = codec.Append(b, id, *node)
+	}
+	b = codec.Append(b, uint64(q.batches.Len()))
+	var lastFirst, lastEntry uint64
+	for first, info := range q.batches.All() {
+		b = codec.Append(b, first-lastFirst, info.entry-lastEntry, uint64(info.size), uint64(info.count), uint64(info.live))
+		lastFirst, lastEntry = first, info.entry
+	}
+	return b
+}
+
+func (q *replicated) Restore(saved []byte) error {
+	r := codec.NewReader(saved)
+	q.buried, q.machine = r.Number(), statemachine.Load(&r, q.settings)
+	q.sessions.Load(&r)
+	q.consumers, q.batches = ledger.Ledger[uint64]{}, ledger.Ledger[batchInfo]{}
+	for range r.Count() {
+		q.consumers.Add(r.Number(), r.Number())
+	}
+	var first, entry uint64
+	for range r.Count() {
+		first, entry = first+r.Number(), entry+r.Number()
+		q.batches.Add(first, batchInfo{entry, uint32(r.Number()), uint16(r.Number()), uint16(r.Number())})
+	}
+	return r.Err()
+}

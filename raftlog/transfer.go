@@ -1,0 +1,175 @@
+package raftlog
+
+import (
+	"errors"
+	"sort"
+
+	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
+	"go.etcd.io/raft/v3/tracker"
+
+	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/codec"
+)
+
+// A snapshot is a checkpoint and the entries that it needs. Raft's message only
+// announces it. The follower then pulls it piece by piece, less the entries that
+// it has applied itself, and gives Raft the message when all is on its disk.
+const (
+	pieceBytes = 1 << 20
+	// offerTicks is how long a leader holds a snapshot that no one pulls.
+	offerTicks = 200
+)
+
+var errNotOffered = errors.New("the snapshot is no longer on offer")
+
+// offer is a leader's snapshot. Nothing is released while there is one.
+type offer struct {
+	metadata   *pb.SnapshotMetadata
+	checkpoint []byte
+	needed     []storage.Range
+	idle       int
+}
+
+// pull asks for the rest of a snapshot: its checkpoint from an offset on, and then its entries above an index.
+type pull struct{ snapshot, offset, above uint64 }
+
+// fetch is a follower's part of a transfer.
+type fetch struct {
+	pull
+	announcement *pb.Message
+	// base is what the follower had applied when it began.
+	base       uint64
+	checkpoint []byte
+}
+
+func (g *Group) offerSnapshot() (*pb.Snapshot, error) {
+	j := &g.journal
+	if g.offered == nil {
+		g.offered = &offer{
+			metadata:   &pb.SnapshotMetadata{Index: new(j.applied), Term: new(j.termOf(j.applied)), ConfState: j.members},
+			checkpoint: j.encodeCheckpoint(), needed: g.machine.Needed(),
+		}
+	} else if g.offered.metadata.ConfState != j.members {
+		return nil, raft.ErrSnapshotTemporarilyUnavailable // it may be for a replica that has joined since
+	}
+	return &pb.Snapshot{Metadata: g.offered.metadata}, nil
+}
+
+// tickOffer withdraws the offer once it has no takers.
+func (g *Group) tickOffer() {
+	if g.offered == nil {
+		return
+	}
+	var takers []ReplicaID
+	g.node.WithProgress(func(id uint64, _ raft.ProgressType, progress tracker.Progress) {
+		if progress.State == tracker.StateSnapshot {
+			takers = append(takers, id)
+		}
+	})
+	if g.offered.idle++; len(takers) == 0 || g.offered.idle > offerTicks {
+		g.offered = nil
+		for _, id := range takers {
+			g.node.ReportSnapshot(id, raft.SnapshotFailure)
+		}
+	}
+}
+
+// servePull returns a piece of the checkpoint and a list of entries. Both are empty at the end.
+func (g *Group) servePull(p pull) ([]byte, error) {
+	o := g.offered
+	if o == nil || o.metadata.GetIndex() != p.snapshot || p.offset > uint64(len(o.checkpoint)) {
+		return nil, errNotOffered
+	}
+	o.idle = 0
+	rest := o.checkpoint[p.offset:]
+	piece := codec.AppendBytes(nil, rest[:min(len(rest), pieceBytes)])
+
+	var entries []*pb.Entry
+	size := len(piece)
+	needed := o.needed[sort.Search(len(o.needed), func(i int) bool { return o.needed[i].Last > p.above }):]
+	for ; len(needed) > 0 && size < pieceBytes; needed = needed[1:] {
+		err := g.journal.log.Read(storage.Range{First: max(needed[0].First, p.above+1), Last: needed[0].Last}, func(e *pb.Entry) bool {
+			entries, size = append(entries, e), size+len(e.Data)+entryCost
+			return size < pieceBytes
+		})
+		if err != nil {
+			g.Fail(err)
+			return nil, err
+		}
+	}
+	piece = appendEntryHeads(piece, entries)
+	for _, e := range entries {
+		piece = append(piece, e.Data...)
+	}
+	return piece, nil
+}
+
+func (g *Group) startFetch(announcement *pb.Message) {
+	index, j := announcement.GetSnapshot().GetMetadata().GetIndex(), &g.journal
+	switch g.noteStatus(); {
+	case index <= g.status.GetCommit() || announcement.GetTerm() < g.status.GetTerm():
+		_ = g.node.Step(announcement) // Raft will decline it
+	case g.fetching == nil || g.fetching.snapshot < index && g.fetching.announcement != nil:
+		g.fetching = &fetch{pull: pull{snapshot: index, above: j.applied}, announcement: announcement, base: j.applied}
+		j.log.Unstage(j.applied)
+		g.pullNext(g.fetching)
+	}
+}
+
+func (g *Group) pullNext(f *fetch) {
+	if g.fetching != f {
+		return
+	}
+	request := codec.Append(nil, g.group, f.snapshot, f.offset, f.above)
+	g.host.options.Transport.Fetch(NodeOf(f.announcement.GetFrom()), request, func(piece []byte, err error) {
+		g.Do(func() {
+			if g.fetching == f {
+				g.takePiece(f, piece, err)
+			}
+		})
+	})
+}
+
+func (g *Group) takePiece(f *fetch, piece []byte, err error) {
+	r := codec.NewReader(piece)
+	part, entries := r.Bytes(), readEntries(&r)
+	f.checkpoint, f.offset = append(f.checkpoint, part...), f.offset+uint64(len(part))
+	switch {
+	case err != nil || r.Err() != nil:
+		g.abandonFetch() // the leader will offer again
+	case len(entries) > 0:
+		f.above = entries[len(entries)-1].GetIndex()
+		g.journal.log.Stage(entries, g.whenDone(func() { g.pullNext(f) }))
+	case len(part) > 0:
+		g.pullNext(f)
+	default:
+		announcement := f.announcement
+		f.announcement = nil
+		_ = g.node.Step(announcement) // an announcement is never refused with an error
+		if g.advance(); g.fetching == f {
+			g.abandonFetch() // Raft had no more use for it
+		}
+	}
+}
+
+func (g *Group) abandonFetch() {
+	g.journal.log.Unstage(g.fetching.base)
+	g.fetching = nil
+}
+
+// install replaces the replica's state with the snapshot that it has fetched.
+func (g *Group) install(snapshot *pb.Snapshot, done func(error)) {
+	j, f := &g.journal, g.fetching
+	g.fetching = nil
+	present := upTo(j.held, f.base)
+	if f.base > j.compacted {
+		present = AppendRange(present, storage.Range{First: j.compacted + 1, Last: f.base})
+	}
+	if err := j.restore(f.checkpoint); err != nil {
+		panic(fault{err})
+	}
+	j.compacted = snapshot.GetMetadata().GetIndex()
+	j.ledger = ledger{held: g.machine.Needed()}
+	j.log.Install(f.base, j.encodeCheckpoint(), subtract(present, j.held), done)
+}

@@ -1,0 +1,177 @@
+package remote
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/warrenmq/warren/storage/message"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// callTimeout is how long a caller waits for an answer: time enough for an election.
+const callTimeout = 8 * time.Second
+
+var _ queue.Queue = (*Client)(nil)
+
+// Send submits a command, and later lends done its result, as a callback in the
+// sense of [queue.Queue]. It waits for a replicated queue for as long as that takes.
+func (c *Client) Send(command Command, done func(result *Event, err error)) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.submit(&call{Command: command, answer: func(result *Event) { done(result, refusals[result.Refusal]) }})
+}
+
+// Ask is Send for a caller that waits. It calls take, with the client's lock
+// held, only if it then returns nil. A command that timed out may yet take effect.
+func (c *Client) Ask(command Command, take func(result *Event)) error {
+	outcome, abandoned := make(chan error, 1), false
+	asked := &call{Command: command, answer: func(result *Event) {
+		switch {
+		case result.Refusal != 0:
+		case !abandoned:
+			take(result)
+		case command.Verb == Subscribe || command.Verb == Get:
+			c.submit(&call{Command: Command{Verb: Close, Consumer: result.Consumer}})
+		}
+		outcome <- refusals[result.Refusal]
+	}}
+	c.mutex.Lock()
+	c.submit(asked)
+	c.mutex.Unlock()
+	select {
+	case err := <-outcome:
+		return err
+	case <-time.After(callTimeout):
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if len(outcome) > 0 {
+		return <-outcome
+	}
+	if abandoned = true; command.Consumer == 0 {
+		c.unsent = slices.DeleteFunc(c.unsent, func(waiting *call) bool { return waiting == asked })
+	}
+	return queue.ErrUnavailable
+}
+
+// Publish implements [queue.Queue].
+func (c *Client) Publish(batch message.Batch, done func(refused []int)) {
+	c.Send(Command{Verb: Publish, Data: batch}, func(result *Event, err error) {
+		var refused []int
+		for _, position := range result.Numbers {
+			refused = append(refused, int(position))
+		}
+		// To a deleted queue, it is as if routed a moment later, to none.
+		if err != nil && !errors.Is(err, queue.ErrGone) {
+			refused = batch.Positions()
+		}
+		done(refused)
+	})
+}
+
+// Subscribe implements [queue.Queue]. The queue sees no auto-ack consumer: the
+// client acknowledges on receipt, so that what is lost on the way comes again.
+func (c *Client) Subscribe(options queue.SubscribeOptions, receiver queue.Receiver) (queue.Subscription, error) {
+	s := &subscription{client: c, receiver: receiver, autoAck: options.AutoAck}
+	if options.AutoAck {
+		options.AutoAck, options.Prefetch = false, 0
+	}
+	err := c.Ask(Command{Verb: Subscribe, Options: options}, func(result *Event) {
+		if c.consumers == nil {
+			c.consumers = make(map[uint64]*subscription)
+		}
+		s.session, s.id, c.consumers[result.Consumer] = c.session, result.Consumer, s
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Get implements [queue.Queue].
+func (c *Client) Get(autoAck bool) (fetched *queue.Fetched, err error) {
+	err = c.Ask(Command{Verb: Get}, func(result *Event) {
+		if len(result.Deliveries) == 0 {
+			return
+		}
+		fetched = &queue.Fetched{
+			Delivery: result.Deliveries[0], Remaining: result.number(0),
+			Subscription: &subscription{client: c, session: c.session, id: result.Consumer},
+		}
+		if autoAck {
+			c.settleAll(result, queue.Acknowledge)
+		}
+	})
+	return fetched, err
+}
+
+// Purge implements [queue.Queue].
+func (c *Client) Purge() (count int, err error) {
+	err = c.Ask(Command{Verb: Purge}, func(result *Event) { count = result.number(0) })
+	return count, err
+}
+
+// Status implements [queue.Queue].
+func (c *Client) Status(use bool) (status queue.Status, err error) {
+	command := Command{Verb: Status}
+	if use {
+		command.Verb = Touch
+	}
+	err = c.Ask(command, func(result *Event) { status = queue.Status{Ready: result.number(0), Consumers: result.number(1)} })
+	return status, err
+}
+
+// subscription means nothing once its session has ended.
+type subscription struct {
+	client      *Client
+	session, id uint64
+	receiver    queue.Receiver
+	autoAck     bool
+}
+
+func (s *subscription) tell(command Command) {
+	c := s.client
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if command.Consumer = s.id; s.session == c.session {
+		c.submit(&call{Command: command})
+	}
+}
+
+func (s *subscription) Grant(credit queue.Credit) { s.tell(Command{Verb: Grant, Credit: credit}) }
+
+func (s *subscription) Settle(outcome queue.Outcome, numbers []queue.Span) {
+	s.tell(Command{Verb: Settle, Outcome: outcome, Numbers: slices.Clone(numbers)})
+}
+
+// Cancel waits, so that deliveries on their way arrive and need not be returned.
+func (s *subscription) Cancel() { s.end(Cancel) }
+
+// Close waits, so that the caller's next step, through any node, finds the messages back.
+func (s *subscription) Close() {
+	s.unregister()
+	s.end(Close)
+}
+
+func (s *subscription) end(verb Verb) {
+	c := s.client
+	c.mutex.Lock()
+	wait := c.open && s.session == c.session
+	c.mutex.Unlock()
+	if wait {
+		_ = c.Ask(Command{Verb: verb, Consumer: s.id}, func(*Event) {}) // the command stands even if it times out
+	} else {
+		s.tell(Command{Verb: verb})
+	}
+	s.unregister()
+}
+
+func (s *subscription) unregister() {
+	c := s.client
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.consumers[s.id] == s {
+		delete(c.consumers, s.id)
+	}
+}

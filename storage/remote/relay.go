@@ -1,0 +1,188 @@
+package remote
+
+import (
+	"math/rand/v2"
+	"sync"
+
+	"github.com/warrenmq/warren/storage/ledger"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// Relay serves other nodes a queue that lives on this one. A session ends with its node's link.
+type Relay struct {
+	board *Switchboard
+	id    uint64
+	queue queue.Queue
+
+	// serving is held while a request runs. Callbacks from the queue never take it.
+	serving  sync.Mutex
+	sessions map[uint64]*relayed // by node
+}
+
+// Relay offers a queue to the other nodes.
+func (s *Switchboard) Relay(queueID uint64, q queue.Queue) {
+	s.Offer(queueID, &Relay{board: s, id: queueID, queue: q})
+}
+
+// relayed is one node's session.
+type relayed struct {
+	relay    *Relay
+	node, id uint64
+
+	consumers    map[uint64]*relayedConsumer
+	lastConsumer uint64
+
+	// mutex guards emitted, and the consumers' unsettled deliveries.
+	mutex   sync.Mutex
+	emitted uint64
+}
+
+// Link implements [Server].
+func (r *Relay) Link(node uint64, up bool) {
+	r.serving.Lock()
+	defer r.serving.Unlock()
+	if !up {
+		r.drop(node)
+	}
+}
+
+func (r *Relay) drop(node uint64) {
+	if s := r.sessions[node]; s != nil {
+		delete(r.sessions, node)
+		for _, c := range s.consumers {
+			c.Close()
+		}
+	}
+}
+
+// Serve implements [Server].
+func (r *Relay) Serve(from uint64, request *Request) {
+	r.serving.Lock()
+	defer r.serving.Unlock()
+	s := r.sessions[from]
+	known := s != nil && s.id == request.Session
+	switch {
+	case request.Verb == Open:
+		if !known {
+			if r.drop(from); r.sessions == nil {
+				r.sessions = make(map[uint64]*relayed)
+			}
+			// Consumers are numbered from anywhere, so that a late command of an earlier session names none.
+			r.sessions[from] = &relayed{
+				relay: r, node: from, id: request.Session,
+				consumers: make(map[uint64]*relayedConsumer), lastConsumer: uint64(rand.Uint32()) << 24,
+			}
+		}
+		r.board.Reply(from, &Reply{Queue: r.id, Session: request.Session, Kind: Opened})
+	case known:
+		s.run(request)
+	default:
+		r.board.Reply(from, &Reply{Queue: r.id, Session: request.Session, Kind: Redirect})
+	}
+}
+
+func (s *relayed) emit(event Event) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.relay.board.Reply(s.node, &Reply{Queue: s.relay.id, Session: s.id, After: s.emitted, Events: []Event{event}})
+	s.emitted++
+}
+
+func (s *relayed) run(request *Request) {
+	q, result := s.relay.queue, Event{Sequence: request.Sequence}
+	var err error
+	switch request.Verb {
+	case Publish:
+		q.Publish(request.Data, func(refused []int) { s.emit(Event{Sequence: result.Sequence, Numbers: Positions(refused)}) })
+		return
+	case Subscribe:
+		c := s.newConsumer()
+		if c.Subscription, err = q.Subscribe(request.Options, c); err == nil {
+			result.Consumer, s.consumers[c.id] = c.id, c
+		}
+	case Get:
+		var fetched *queue.Fetched
+		if fetched, err = q.Get(false); fetched != nil {
+			c := s.newConsumer()
+			c.Subscription, c.cancelled, s.consumers[c.id] = fetched.Subscription, true, c
+			c.unsettled.Add(fetched.Number, struct{}{})
+			result.Consumer, result.Numbers, result.Deliveries = c.id, []uint64{uint64(fetched.Remaining)}, []queue.Delivery{fetched.Delivery}
+		}
+	case Purge:
+		var count int
+		count, err = q.Purge()
+		result.Numbers = []uint64{uint64(count)}
+	case Status, Touch:
+		var status queue.Status
+		status, err = q.Status(request.Verb == Touch)
+		result.Numbers = []uint64{uint64(status.Ready), uint64(status.Consumers)}
+	default:
+		if c := s.consumers[request.Consumer]; c != nil {
+			c.run(&request.Command)
+		}
+		if request.Verb == Grant || request.Verb == Settle {
+			return
+		}
+	}
+	result.Refusal = RefusalOf(err)
+	s.emit(result)
+}
+
+// relayedConsumer follows its deliveries only to know when it can be forgotten.
+type relayedConsumer struct {
+	queue.Subscription
+	session   *relayed
+	id        uint64
+	cancelled bool
+	unsettled ledger.Ledger[struct{}]
+	delivered uint64
+}
+
+func (s *relayed) newConsumer() *relayedConsumer {
+	s.lastConsumer++
+	return &relayedConsumer{session: s, id: s.lastConsumer, delivered: 1}
+}
+
+func (c *relayedConsumer) run(command *Command) {
+	switch command.Verb {
+	case Grant:
+		c.Grant(command.Credit)
+	case Settle:
+		c.Settle(command.Outcome, command.Numbers)
+	case Cancel:
+		c.Cancel()
+		c.cancelled = true
+	case Close:
+		c.Close()
+	}
+	c.session.mutex.Lock()
+	defer c.session.mutex.Unlock()
+	for _, span := range command.Numbers {
+		if c.unsettled.Len() > 0 {
+			oldest, _ := c.unsettled.First()
+			for number := max(span.First, oldest); number <= min(span.Last, c.delivered); number++ {
+				c.unsettled.Remove(number)
+			}
+		}
+	}
+	if command.Verb == Close || c.cancelled && c.unsettled.Len() == 0 {
+		delete(c.session.consumers, c.id)
+	}
+}
+
+func (c *relayedConsumer) Deliver(deliveries []queue.Delivery) {
+	c.session.mutex.Lock()
+	for i := range deliveries {
+		c.delivered = deliveries[i].Number
+		c.unsettled.Add(c.delivered, struct{}{})
+	}
+	c.session.mutex.Unlock()
+	c.session.emit(Event{Kind: Delivered, Consumer: c.id, Deliveries: deliveries})
+}
+
+func (c *relayedConsumer) Starved()   { c.session.emit(Event{Kind: Starved, Consumer: c.id}) }
+func (c *relayedConsumer) Cancelled() { c.session.emit(Event{Kind: Cancelled, Consumer: c.id}) }
+
+func (c *relayedConsumer) Drained(unused int64) {
+	c.session.emit(Event{Kind: Drained, Consumer: c.id, Numbers: []uint64{uint64(unused)}})
+}

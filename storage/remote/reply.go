@@ -1,0 +1,149 @@
+package remote
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/warrenmq/warren/storage/codec"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// ReplyKind says what a [Reply] is.
+type ReplyKind uint8
+
+// The kinds of reply.
+const (
+	// Progress brings events, and says how many commands have taken effect.
+	Progress ReplyKind = iota
+	// Opened answers [Open]. The events that the client has not heard follow it.
+	Opened
+	// Redirect says that another node serves the queue: Leader, unless that is zero.
+	Redirect
+)
+
+// Reply is what a server sends.
+type Reply struct {
+	Queue, Session uint64
+	Kind           ReplyKind
+	// Taken is the last command that has taken effect.
+	Taken uint64
+	// Expected is the command to send next, when the session is opened.
+	Expected uint64
+	Leader   uint64
+	// After is the number of the event before the first of Events. They count from 1.
+	After  uint64
+	Events []Event
+}
+
+// EventKind says what an [Event] is. Its values are stored.
+type EventKind uint8
+
+// The kinds of event. But for Result, they are the methods of [queue.Receiver].
+const (
+	Result EventKind = iota
+	Delivered
+	Starved
+	Drained
+	Cancelled
+)
+
+// Event is something that a queue tells a client.
+type Event struct {
+	Kind     EventKind
+	Consumer uint64
+	// Sequence is the command that a Result answers.
+	Sequence uint64
+	Refusal  Refusal
+	// Numbers holds the positions refused, the counts asked for, or the credit unused.
+	Numbers []uint64
+	// Data answers a special command.
+	Data []byte
+	// Deliveries belong to Delivered, or to the Result of a Get.
+	Deliveries []queue.Delivery
+}
+
+// Refusal is an error that can be sent and stored. Zero is none.
+type Refusal uint8
+
+var refusals = []error{nil, queue.ErrUnavailable, queue.ErrGone, queue.ErrExclusive}
+
+// RefusalOf turns any error but those of package queue into [queue.ErrUnavailable].
+func RefusalOf(err error) Refusal {
+	i := slices.IndexFunc(refusals, func(known error) bool { return errors.Is(err, known) })
+	return Refusal(max(i, -i))
+}
+
+// Positions returns refused positions as the Numbers of an [Event].
+func Positions(refused []int) (numbers []uint64) {
+	for _, position := range refused {
+		numbers = append(numbers, uint64(position))
+	}
+	return numbers
+}
+
+// AppendHead appends the event as it is sent and stored, but for its Deliveries.
+func (e *Event) AppendHead(b []byte) []byte {
+	b = codec.Append(b, uint64(e.Kind), e.Consumer, e.Sequence, uint64(e.Refusal))
+	return codec.AppendBytes(codec.AppendList(b, e.Numbers), e.Data)
+}
+
+// ReadEventHead reads what [Event.AppendHead] wrote.
+func ReadEventHead(r *codec.Reader) Event {
+	e := Event{
+		Kind: EventKind(r.Number()), Consumer: r.Number(), Sequence: r.Number(),
+		Refusal: Refusal(r.Number()), Numbers: r.List(), Data: r.Bytes(),
+	}
+	r.Require(int(e.Refusal) < len(refusals))
+	return e
+}
+
+// number returns zero for one that is not there.
+func (e *Event) number(i int) int {
+	if i < len(e.Numbers) {
+		return int(e.Numbers[i])
+	}
+	return 0
+}
+
+func (r *Reply) encode() []byte {
+	const overhead = 48 // of the reply, of an event, and of a delivery
+	size := overhead
+	for i := range r.Events {
+		size += overhead
+		for j := range r.Events[i].Deliveries {
+			d := &r.Events[i].Deliveries[j]
+			size += overhead + d.EnvelopeSize() + len(d.Body)
+		}
+	}
+	b := codec.Append(make([]byte, 0, size), replyFrame, r.Queue, r.Session, uint64(r.Kind), r.Taken, r.Expected, r.Leader, r.After)
+	b = codec.Append(b, uint64(len(r.Events)))
+	for i := range r.Events {
+		e := &r.Events[i]
+		b = codec.Append(e.AppendHead(b), uint64(len(e.Deliveries)))
+		for j := range e.Deliveries {
+			d := &e.Deliveries[j]
+			b = d.AppendCounted(codec.Append(b, d.Number, uint64(d.Cost), codec.Flag(d.Redelivered)))
+		}
+	}
+	return b
+}
+
+func readReply(r *codec.Reader, queueID uint64) *Reply {
+	reply := &Reply{
+		Queue: queueID, Session: r.Number(), Kind: ReplyKind(r.Number()),
+		Taken: r.Number(), Expected: r.Number(), Leader: r.Number(), After: r.Number(), Events: make([]Event, r.Count()),
+	}
+	for i := range reply.Events {
+		e := &reply.Events[i]
+		*e = ReadEventHead(r)
+		e.Deliveries = make([]queue.Delivery, r.Count())
+		for j := range e.Deliveries {
+			d := &e.Deliveries[j]
+			d.Number, d.Cost, d.Redelivered = r.Number(), int64(r.Number()), r.Flag()
+			if record := r.Bytes(); r.Err() == nil {
+				d.ViewRecord(record)
+			}
+		}
+	}
+	return reply
+}
