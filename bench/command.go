@@ -57,7 +57,9 @@ func execute(command *cobra.Command, options load.Options, asJSON bool) error {
 	// A second interrupt ends the program without waiting for the queues to be deleted.
 	context.AfterFunc(ctx, stop)
 
-	result, err := load.Run(ctx, options, func(progress load.Progress) { printProgress(command.ErrOrStderr(), progress) })
+	result, err := load.Run(ctx, options, load.Observer{
+		Progress: func(progress load.Progress) { printProgress(command.ErrOrStderr(), progress) },
+	})
 	if result == nil {
 		return err
 	}

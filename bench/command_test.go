@@ -102,3 +102,11 @@ func TestInterruptEndsCleanlyAndDeletesTheQueue(t *testing.T) {
 	require.True(t, result.Interrupted)
 	require.Zero(t, relay.queueCount())
 }
+
+func TestQueuesAreDeclaredAtTheDeclareURL(t *testing.T) {
+	leader, other := startRelay(t, behave), startRelay(t, behave)
+	_, err := run(t.Context(), t, other.url, "--backlog 10 --declare-url "+leader.url)
+	require.NoError(t, err)
+	// The two relays share nothing, so the deletion, which goes to --url, leaves it there.
+	require.Equal(t, 1, leader.queueCount())
+}

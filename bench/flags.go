@@ -16,9 +16,9 @@ import (
 
 // flags is the command line, before it is checked.
 type flags struct {
-	options            load.Options
-	urls, consumerURLs []string
-	json               bool
+	options                         load.Options
+	urls, consumerURLs, declareURLs []string
+	json                            bool
 }
 
 // numberFlag declares a whole-number flag and its range.
@@ -49,6 +49,7 @@ func (f *flags) register(set *pflag.FlagSet) {
 	set.StringSliceVar(&f.urls, "url", []string{"amqp://guest:guest@localhost:5672/"},
 		"broker `addresses`, repeated or separated by commas; connections are spread over them")
 	set.StringSliceVar(&f.consumerURLs, "consumer-url", nil, "broker `addresses` for consumers (default: those of --url)")
+	set.StringSliceVar(&f.declareURLs, "declare-url", nil, "broker `addresses` at the first of which to declare the queues (default: those of --url)")
 	set.StringVar(&o.QueueType, "queue-type", load.Classic, "classic, quorum or stream")
 	for _, number := range f.numbers() {
 		set.IntVar(number.value, number.name, number.initial, number.usage)
@@ -88,11 +89,25 @@ func (f *flags) check(set *pflag.FlagSet) (load.Options, error) {
 	if o.ProducerAddresses, err = parseAddresses("url", f.urls); err != nil {
 		return o, err
 	}
-	o.ConsumerAddresses = o.ProducerAddresses
+	o.ConsumerAddresses, o.DeclareAddresses = o.ProducerAddresses, o.ProducerAddresses
 	if set.Changed("consumer-url") {
 		o.ConsumerAddresses, err = parseAddresses("consumer-url", f.consumerURLs)
 	}
+	if err == nil && set.Changed("declare-url") {
+		o.DeclareAddresses, err = parseAddresses("declare-url", f.declareURLs)
+	}
 	return o, err
+}
+
+// Parse returns the workload that `warren bench` would run with these arguments.
+func Parse(arguments ...string) (load.Options, error) {
+	var f flags
+	set := pflag.NewFlagSet("bench", pflag.ContinueOnError)
+	f.register(set)
+	if err := set.Parse(arguments); err != nil {
+		return load.Options{}, err
+	}
+	return f.check(set)
 }
 
 func parseAddresses(flag string, urls []string) ([]client.Address, error) {

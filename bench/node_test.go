@@ -5,14 +5,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/warrenmq/warren/bench"
+	"github.com/warrenmq/warren/bench/internal/client"
+	"github.com/warrenmq/warren/bench/internal/load"
 	"github.com/warrenmq/warren/node"
 )
 
 func TestWorkloadsPassOnWarren(t *testing.T) {
-	broker, err := node.Start(t.Context(), node.Options{})
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, broker.Close()) })
-
+	broker := startWarren(t)
 	for name, flags := range map[string]string{
 		"durable":       "--duration 500ms",
 		"transient":     "--duration 500ms --size 16 --transient --confirm 0 --auto-ack",
@@ -29,4 +29,28 @@ func TestWorkloadsPassOnWarren(t *testing.T) {
 			require.Zero(t, result.Reconnects)
 		})
 	}
+}
+
+func TestLeftBacklogStaysInItsQueue(t *testing.T) {
+	broker := startWarren(t)
+	options, err := bench.Parse("--url", broker.URL(), "--backlog", "100")
+	require.NoError(t, err)
+	options.LeaveBacklog = true
+	result, err := load.Run(t.Context(), options, load.Observer{})
+	require.NoError(t, err)
+	require.NoError(t, result.Faults.Err())
+
+	connection, err := client.Dial(t.Context(), options.ProducerAddresses[0])
+	require.NoError(t, err)
+	defer connection.Close()
+	count, err := connection.Count(result.Left[0])
+	require.NoError(t, err)
+	require.Equal(t, 100, count)
+}
+
+func startWarren(t *testing.T) *node.Node {
+	broker, err := node.Start(t.Context(), node.Options{})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, broker.Close()) })
+	return broker
 }

@@ -7,53 +7,42 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"os/signal"
-	"strings"
-	"syscall"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/warrenmq/warren/bench/internal/client"
+	"github.com/warrenmq/warren/bench/internal/pick"
+	"github.com/warrenmq/warren/bench/internal/process"
 )
 
 type settings struct {
 	rabbitMQURL, warrenBinary string
 	only                      []string
+	alone                     bool
 	runs                      int
 	duration                  time.Duration
 }
 
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	err := command().ExecuteContext(ctx)
-	if errors.Is(err, context.Canceled) {
-		err = errors.New("interrupted")
-	}
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "compare:", err)
-		os.Exit(1)
-	}
-}
+func main() { process.Main(command()) }
 
 func command() *cobra.Command {
 	var s settings
 	command := &cobra.Command{
-		Use:           "compare",
-		Short:         "Run the same workloads on RabbitMQ and on warren, and print the ratios",
-		Args:          cobra.NoArgs,
-		SilenceUsage:  true,
-		SilenceErrors: true,
-		RunE:          func(command *cobra.Command, _ []string) error { return s.run(command.Context()) },
+		Use:   "compare",
+		Short: "Run the same workloads on RabbitMQ and on warren, and print the ratios",
+		Args:  cobra.NoArgs,
+		RunE:  func(command *cobra.Command, _ []string) error { return s.run(command.Context()) },
 	}
 	flags := command.Flags()
 	flags.StringVar(&s.rabbitMQURL, "rabbitmq", "", "`URL` of a running RabbitMQ (default: $RABBITMQ_URL, or else one is installed and started)")
-	flags.StringVar(&s.warrenBinary, "warren", "./warren", "the warren `binary` to start")
-	flags.StringSliceVar(&s.only, "only", nil, "`names` of the workloads to run: "+strings.Join(workloadNames(), ", "))
+	process.BinaryFlag(flags, &s.warrenBinary)
+	flags.StringSliceVar(&s.only, "only", nil, "`names` of the workloads to run: "+pick.Names(workloads))
+	flags.BoolVar(&s.alone, "alone", false, "measure warren without RabbitMQ")
 	flags.IntVar(&s.runs, "runs", 3, "runs of each workload on each broker, of which the median counts")
 	flags.DurationVar(&s.duration, "duration", 10*time.Second, "length of each run, backlogs aside")
+	command.MarkFlagsMutuallyExclusive("alone", "rabbitmq")
 	return command
 }
 
@@ -69,42 +58,70 @@ func (s *settings) check() error {
 			return fmt.Errorf("--rabbitmq or RABBITMQ_URL: %w", err)
 		}
 	}
-	if _, err := exec.LookPath(s.warrenBinary); err != nil {
-		return fmt.Errorf("--warren: %w; build warren first, or name its binary", err)
-	}
 	return nil
 }
 
-func (s *settings) run(ctx context.Context) (err error) {
-	s.rabbitMQURL = cmp.Or(s.rabbitMQURL, os.Getenv("RABBITMQ_URL"))
-	selected, err := selectWorkloads(s.only)
-	if err != nil {
-		return err
+func (s *settings) run(ctx context.Context) error {
+	if !s.alone {
+		s.rabbitMQURL = cmp.Or(s.rabbitMQURL, os.Getenv("RABBITMQ_URL"))
 	}
 	if err := s.check(); err != nil {
 		return err
 	}
-	warren, err := startWarren(ctx, s.warrenBinary)
+	selected, err := s.selectWorkloads()
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, warren.stop()) }()
-	rabbitMQ, err := startRabbitMQ(ctx, s.rabbitMQURL)
-	if err != nil {
-		return cmp.Or(ctx.Err(), err)
-	}
-	defer func() { err = errors.Join(err, rabbitMQ.stop()) }()
-
 	var comparisons []comparison
-	for _, w := range selected {
-		var c comparison
-		if c, err = compare(ctx, w, rabbitMQ, warren, s.runs, s.duration); err != nil {
-			break
+	for _, nodes := range []int{1, clusterSize} {
+		group := slices.DeleteFunc(slices.Clone(selected), func(w workload) bool { return w.nodes() != nodes })
+		if len(group) > 0 && err == nil {
+			var more []comparison
+			more, err = s.runGroup(ctx, group, nodes)
+			comparisons = append(comparisons, more...)
 		}
-		comparisons = append(comparisons, c)
 	}
 	if len(comparisons) == 0 {
 		return err
 	}
 	return errors.Join(err, printTable(os.Stdout, comparisons))
+}
+
+func (s *settings) selectWorkloads() ([]workload, error) {
+	selected, err := pick.Named(workloads, s.only)
+	if err != nil || s.rabbitMQURL == "" || !slices.ContainsFunc(selected, workload.needsCluster) {
+		return selected, err
+	}
+	const reason = "the workloads for three nodes start their own RabbitMQ, and cannot use --rabbitmq or RABBITMQ_URL"
+	if len(s.only) > 0 {
+		return nil, errors.New(reason)
+	}
+	fmt.Fprintln(os.Stderr, "leaving some out:", reason)
+	return slices.DeleteFunc(selected, workload.needsCluster), nil
+}
+
+// runGroup starts brokers of so many nodes for the workloads. Even with an error, it returns those that finished.
+func (s *settings) runGroup(ctx context.Context, group []workload, nodes int) (comparisons []comparison, err error) {
+	warren, err := startWarren(ctx, s.warrenBinary, nodes)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, warren.stop()) }()
+	brokers := []*broker{warren}
+	if !s.alone {
+		rabbitMQ, startErr := startRabbitMQ(ctx, s.rabbitMQURL, nodes)
+		if startErr != nil {
+			return nil, cmp.Or(ctx.Err(), startErr)
+		}
+		defer func() { err = errors.Join(err, rabbitMQ.stop()) }()
+		brokers = []*broker{rabbitMQ, warren}
+	}
+	for _, w := range group {
+		c, err := compare(ctx, w, brokers, s.runs, s.duration)
+		if err != nil {
+			return comparisons, err
+		}
+		comparisons = append(comparisons, c)
+	}
+	return comparisons, nil
 }

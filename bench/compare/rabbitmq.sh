@@ -2,10 +2,11 @@
 # Runs RabbitMQ 4.2.5, the reference broker, on one loopback address with its usual ports
 # (AMQP 5672, streams 5552, HTTP 15672, Prometheus 15692; user guest, password guest).
 #
-#   rabbitmq.sh up ADDR [SEED_ADDR]   start an empty node; with SEED_ADDR, join that node's cluster
-#   rabbitmq.sh start ADDR            start a stopped or killed node on its old data
+#   rabbitmq.sh up ADDR               start an empty node
+#   rabbitmq.sh join ADDR SEED_ADDR   join that node's cluster
+#   rabbitmq.sh restart ADDR          kill the node if it runs, and start it on its old data
 #   rabbitmq.sh down ADDR             stop the node and delete its data
-#   rabbitmq.sh pid ADDR              print the broker's process id
+#   rabbitmq.sh signal ADDR SIGNAL    signal the broker's process
 #   rabbitmq.sh ctl ADDR ARGS...      rabbitmqctl; likewise diagnostics, queues, streams
 #
 # ADDR is 127.0.0.N. The first call installs the broker from conda-forge into RABBITMQ_PREFIX.
@@ -13,7 +14,7 @@
 # RABBITMQ_PORT_OFFSET is added to each port, to avoid a broker that listens on every address.
 set -euo pipefail
 
-[[ $# -ge 2 && $2 =~ ^127\.0\.0\.[0-9]+$ ]] || { sed -n '2,13s/^# \{0,1\}//p' "$0" >&2; exit 2; }
+[[ $# -ge 2 && $2 =~ ^127\.0\.0\.[0-9]+$ ]] || { sed -n '2,14s/^# \{0,1\}//p' "$0" >&2; exit 2; }
 verb=$1 addr=$2
 shift 2
 
@@ -39,6 +40,11 @@ export RABBITMQ_CONFIG_FILE=$dir/rabbitmq.conf RABBITMQ_ENABLED_PLUGINS_FILE=$di
 export RABBITMQ_MNESIA_BASE=$dir/data RABBITMQ_LOG_BASE=$dir/log RABBITMQ_PID_FILE=$dir/pid
 
 running() { [[ -s $dir/pid ]] && kill -0 "$(<"$dir/pid")" 2>/dev/null; }
+
+halt() {
+  if running; then kill -9 "$(<"$dir/pid")"; fi
+  while running; do sleep 0.1; done
+}
 
 configure() {
   mkdir -p "$dir"
@@ -90,16 +96,18 @@ case $verb in
     rm -rf "$dir"
     configure
     start
-    [[ $# -eq 0 ]] || rabbitmqctl -q join_cluster "rabbit${1##*.}@localhost"
     ;;
-  start) start ;;
+  join) exec rabbitmqctl -q join_cluster "rabbit${1##*.}@localhost" ;;
+  restart)
+    halt
+    start
+    ;;
   down)
-    if running; then kill -9 "$(<"$dir/pid")"; fi
-    while running; do sleep 0.1; done
+    halt
     stop_port_mapper
     rm -rf "$dir"
     ;;
-  pid) running && echo "$(<"$dir/pid")" ;;
+  signal) running && kill "-$1" "$(<"$dir/pid")" ;;
   ctl) exec rabbitmqctl "$@" ;;
   diagnostics | queues | streams) exec "rabbitmq-$verb" "$@" ;;
   *) echo "rabbitmq: unknown verb $verb" >&2; exit 2 ;;

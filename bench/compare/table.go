@@ -14,21 +14,27 @@ import (
 
 // comparison holds every run of one workload.
 type comparison struct {
-	workload         workload
-	rabbitMQ, warren []*load.Result
+	workload workload
+	// results is by the broker's name.
+	results map[string][]*load.Result
 }
 
 // printTable prints the medians as Markdown. A ratio above one is in warren's favour.
 func printTable(out io.Writer, comparisons []comparison) error {
 	var text strings.Builder
 	row := func(name, rabbitMQ, warren, ratio string) {
-		fmt.Fprintf(&text, "| %-16s | %12s | %12s | %6s |\n", name, rabbitMQ, warren, ratio)
+		fmt.Fprintf(&text, "| %-18s | %12s | %12s | %6s |\n", name, rabbitMQ, warren, ratio)
 	}
 	row("Workload", "RabbitMQ", "warren", "Ratio")
-	row(strings.Repeat("-", 16), "-----------:", "-----------:", "-----:")
+	row(strings.Repeat("-", 18), "-----------:", "-----------:", "-----:")
 	for _, c := range comparisons {
 		for _, f := range c.workload.figures {
-			rabbitMQ, warren := f.median(c.rabbitMQ), f.median(c.warren)
+			warren := f.median(c.results[warrenName])
+			if len(c.results[rabbitMQName]) == 0 {
+				row(c.workload.name+f.suffix, "", f.format(warren), "")
+				continue
+			}
+			rabbitMQ := f.median(c.results[rabbitMQName])
 			ratio := warren / rabbitMQ
 			if f.latency {
 				ratio = rabbitMQ / warren

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/warrenmq/warren/bench/internal/load"
+	"github.com/warrenmq/warren/bench/internal/pick"
 )
 
 func TestTableShowsMediansAndRatiosInWarrensFavour(t *testing.T) {
@@ -16,21 +19,38 @@ func TestTableShowsMediansAndRatiosInWarrensFavour(t *testing.T) {
 		}
 		return results
 	}
-	selected, err := selectWorkloads([]string{"latency", "durable"})
+	both := func(rabbitMQ, warren []*load.Result) map[string][]*load.Result {
+		return map[string][]*load.Result{rabbitMQName: rabbitMQ, warrenName: warren}
+	}
+	selected, err := pick.Named(workloads, []string{"latency", "durable", "forwarded"})
 	require.NoError(t, err)
 	var table strings.Builder
 	require.NoError(t, printTable(&table, []comparison{
-		{workload: selected[0], rabbitMQ: runs(9000, 1000, 2000), warren: runs(7000, 1, 8000)},
-		{workload: selected[1], rabbitMQ: runs(1, 3), warren: runs(0.5, 0.5)},
+		{selected[0], both(runs(9000, 1000, 2000), runs(7000, 1, 8000))},
+		{selected[1], both(runs(1, 3), runs(0.5, 0.5))},
+		{selected[2], both(nil, runs(40))},
 	}))
-	require.Equal(t, `| Workload         |     RabbitMQ |       warren |  Ratio |
-| ---------------- | -----------: | -----------: | -----: |
-| durable          |      2,000/s |      7,000/s |   3.5× |
-| latency, p99     |     2.000 ms |     0.500 ms |   4.0× |
+	require.Equal(t, `| Workload           |     RabbitMQ |       warren |  Ratio |
+| ------------------ | -----------: | -----------: | -----: |
+| durable            |      2,000/s |      7,000/s |   3.5× |
+| latency, p99       |     2.000 ms |     0.500 ms |   4.0× |
+| forwarded          |              |         40/s |        |
 `, table.String())
 }
 
 func TestUnknownWorkloadIsRefusedWithTheKnownOnes(t *testing.T) {
-	_, err := selectWorkloads([]string{"durabel"})
+	_, err := pick.Named(workloads, []string{"durabel"})
 	require.ErrorContains(t, err, `--only "durabel": want some of transient, durable`)
+}
+
+func TestClientsOfAFailoverAvoidTheLeadersNode(t *testing.T) {
+	for _, w := range workloads {
+		options, err := w.options([]string{"amqp://leader", "amqp://second", "amqp://third"}[:w.nodes()], time.Second)
+		require.NoError(t, err, w.name)
+		require.Equal(t, "leader:5672", options.DeclareAddresses[0].HostPort, w.name)
+		if w.fault != 0 {
+			require.NotContains(t, slices.Concat(options.ProducerAddresses, options.ConsumerAddresses), options.DeclareAddresses[0], w.name)
+			require.Greater(t, options.Duration, faultAfter, w.name)
+		}
+	}
 }

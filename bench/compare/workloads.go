@@ -1,30 +1,52 @@
 package main
 
 import (
-	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
+	"github.com/warrenmq/warren/bench"
 	"github.com/warrenmq/warren/bench/internal/load"
 )
+
+// clusterSize is the nodes of a workload that needs more than one.
+const clusterSize = 3
 
 // workload is one use of `warren bench`, and the figures that are read from it.
 type workload struct {
 	name string
 	// flags are those that differ from the command's defaults.
 	flags string
-	// consumerNode is the index of the node that consumers connect to. Producers use the first.
-	consumerNode int
-	figures      []figure
+	// Queues are declared on node 0, which leads them. These are the nodes that clients connect to.
+	producerNode, consumerNode int
+	// fault, unless zero, is the signal that node 0 gets during each run.
+	fault   syscall.Signal
+	figures []figure
 }
+
+const (
+	manyQueues = " --queues 100 --confirm 100 --prefetch 100"
+	quorum     = " --queue-type quorum"
+	// A steady, light load shows the time that an election takes, and not that of a catch-up.
+	failover = quorum + " --rate 1000"
+)
 
 var workloads = []workload{
 	{name: "transient", flags: "--size 16 --transient --confirm 0 --auto-ack", figures: []figure{throughput}},
 	{name: "durable", figures: []figure{throughput}},
-	{name: "many-queues", flags: "--queues 100 --confirm 100 --prefetch 100", figures: []figure{throughput}},
+	{name: "many-queues", flags: manyQueues, figures: []figure{throughput}},
 	{name: "backlog", flags: "--backlog 500000", figures: []figure{fill, drain}},
 	{name: "latency", flags: "--rate 1000", figures: []figure{tailLatency}},
+	{name: "quorum-1", flags: quorum, figures: []figure{throughput}},
+	{name: "quorum-many", flags: quorum + manyQueues, figures: []figure{throughput}},
+	{name: "quorum-3", flags: quorum, consumerNode: 1, figures: []figure{throughput}},
+	{name: "quorum-3-sync", flags: quorum + " --confirm 1", consumerNode: 1, figures: []figure{throughput}},
+	{name: "forwarded", consumerNode: 1, figures: []figure{throughput}},
+	{name: "killed", flags: failover, producerNode: 1, consumerNode: 2, fault: syscall.SIGKILL, figures: []figure{pause}},
+	{name: "killed-many", flags: failover + " --queues 1000 --patience 5m",
+		producerNode: 1, consumerNode: 2, fault: syscall.SIGKILL, figures: []figure{pause}},
+	{name: "frozen", flags: failover + " --patience 2m", producerNode: 1, consumerNode: 2, fault: syscall.SIGSTOP, figures: []figure{pause}},
 }
 
 // figure is one line of the comparison.
@@ -41,33 +63,28 @@ var (
 	fill        = figure{suffix: ", fill", read: func(r *load.Result) float64 { return r.Published.Rate }}
 	drain       = figure{suffix: ", drain", read: throughput.read}
 	tailLatency = figure{suffix: ", p99", latency: true, read: func(r *load.Result) float64 { return r.DeliveryLatency.P99 }}
+	pause       = figure{suffix: ", pause", latency: true, read: func(r *load.Result) float64 { return r.LongestConfirmPause }}
 )
 
-// arguments returns the command line that runs the workload on a broker.
-func (w workload) arguments(b *broker, duration time.Duration) []string {
-	arguments := append(strings.Fields(w.flags), "--json", "--url", b.urls[0], "--consumer-url", b.urls[w.consumerNode])
+func (w workload) String() string { return w.name }
+
+func (w workload) needsCluster() bool { return w.producerNode > 0 || w.consumerNode > 0 }
+
+func (w workload) nodes() int {
+	if w.needsCluster() {
+		return clusterSize
+	}
+	return 1
+}
+
+// options places the workload on a broker's nodes.
+func (w workload) options(urls []string, duration time.Duration) (load.Options, error) {
+	arguments := append(strings.Fields(w.flags), "--declare-url", urls[0], "--url", urls[w.producerNode], "--consumer-url", urls[w.consumerNode])
+	if w.fault != 0 {
+		duration = faultAfter + max(duration, faultAfter) // Room for the fault to take hold.
+	}
 	if !slices.Contains(arguments, "--backlog") {
 		arguments = append(arguments, "--duration", duration.String())
 	}
-	return arguments
-}
-
-func workloadNames() []string {
-	var names []string
-	for _, w := range workloads {
-		names = append(names, w.name)
-	}
-	return names
-}
-
-// selectWorkloads returns the named workloads in the table's order, or all of them if none is named.
-func selectWorkloads(names []string) ([]workload, error) {
-	for _, name := range names {
-		if !slices.Contains(workloadNames(), name) {
-			return nil, fmt.Errorf("--only %q: want some of %s", name, strings.Join(workloadNames(), ", "))
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool {
-		return len(names) > 0 && !slices.Contains(names, w.name)
-	}), nil
+	return bench.Parse(arguments...)
 }

@@ -111,6 +111,28 @@ func (c *Connection) Call(method wire091.Method) error {
 	return err
 }
 
+// Count returns how many messages wait in a queue.
+func (c *Connection) Count(queue string) (int, error) {
+	reply, err := c.call(channel, &wire091.QueueDeclare{Queue: queue, Passive: true})
+	if err != nil {
+		return 0, err
+	}
+	declared, ok := reply.(*wire091.QueueDeclareOK)
+	if !ok {
+		return 0, fmt.Errorf("the broker sent %v in place of queue.declare-ok", wire091.IDOf(reply))
+	}
+	return int(declared.Messages), nil
+}
+
+// Declare declares a durable queue of a type.
+func (c *Connection) Declare(queue, queueType string) error {
+	arguments := field.Table{}.Append("x-queue-type", field.Text(queueType))
+	if err := c.Call(&wire091.QueueDeclare{Queue: queue, Durable: true, Arguments: arguments}); err != nil {
+		return fmt.Errorf("declare a %s queue: %w", queueType, err)
+	}
+	return nil
+}
+
 func (c *Connection) call(number uint16, method wire091.Method) (wire091.Method, error) {
 	if err := c.Write(wire091.AppendMethod(nil, number, method)); err != nil {
 		return nil, err

@@ -25,6 +25,8 @@ const (
 type Options struct {
 	// Connections are spread over the addresses, and move to the next one when they are lost.
 	ProducerAddresses, ConsumerAddresses []client.Address
+	// Queues are declared at the first of these that works, which usually makes that node their leader.
+	DeclareAddresses []client.Address
 	// Producers and Consumers are the connections of each queue.
 	Queues, Producers, Consumers int
 	QueueType                    string
@@ -36,8 +38,18 @@ type Options struct {
 	Prefetch           int
 	AutoAck, Transient bool
 	// Backlog, unless zero, replaces Duration: that many messages are published, and then consumed.
-	Backlog  int
-	Duration time.Duration
+	Backlog int
+	// LeaveBacklog ends the run once the backlog is published, and leaves it in its queues.
+	LeaveBacklog bool
+	Duration     time.Duration
 	// Patience is how long to wait for a broker that is unreachable or makes no progress.
 	Patience time.Duration
+}
+
+// Observer follows a run. Either function may be nil.
+type Observer struct {
+	// Progress is called each second.
+	Progress func(Progress)
+	// Measured is called once the workload has ended, before its queues are deleted.
+	Measured func()
 }

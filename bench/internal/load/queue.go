@@ -7,7 +7,6 @@ import (
 
 	"github.com/warrenmq/warren/bench/internal/check"
 	"github.com/warrenmq/warren/bench/internal/client"
-	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/protocol/wire091"
 )
 
@@ -43,12 +42,11 @@ func (q *queue) nudgeProducers() {
 
 // declareQueues returns the queues that may now exist, even if it fails.
 func (r *run) declareQueues(ctx context.Context) (declared []*queue, err error) {
-	arguments := field.Table{}.Append("x-queue-type", field.Text(r.QueueType))
-	err = r.administer(ctx, func(connection *client.Connection) error {
+	err = r.administer(ctx, r.DeclareAddresses, func(connection *client.Connection) error {
 		for i, q := range r.queues {
 			declared = r.queues[:max(i+1, len(declared))]
-			if err := connection.Call(&wire091.QueueDeclare{Queue: q.name, Durable: true, Arguments: arguments}); err != nil {
-				return fmt.Errorf("declare a %s queue: %w", r.QueueType, err)
+			if err := connection.Declare(q.name, r.QueueType); err != nil {
+				return err
 			}
 		}
 		return nil
@@ -60,7 +58,7 @@ func (r *run) deleteQueues(ctx context.Context, queues []*queue) error {
 	if len(queues) == 0 {
 		return nil
 	}
-	err := r.administer(ctx, func(connection *client.Connection) error {
+	err := r.administer(ctx, r.ProducerAddresses, func(connection *client.Connection) error {
 		for _, q := range queues {
 			if err := connection.Call(&wire091.QueueDelete{Queue: q.name}); err != nil {
 				return err
@@ -75,8 +73,8 @@ func (r *run) deleteQueues(ctx context.Context, queues []*queue) error {
 }
 
 // administer does a job that is safe to repeat, at the first address where it succeeds.
-func (r *run) administer(ctx context.Context, job func(*client.Connection) error) error {
-	l := link{run: r, addresses: r.ProducerAddresses, prepare: job}
+func (r *run) administer(ctx context.Context, addresses []client.Address, job func(*client.Connection) error) error {
+	l := link{run: r, addresses: addresses, prepare: job}
 	if err := l.connect(ctx); err != nil {
 		return err
 	}

@@ -18,6 +18,8 @@ type Result struct {
 	check.Tally
 	// Interrupted says that the run was cut short, so loss was not checked.
 	Interrupted bool `json:"interrupted"`
+	// Left names the queues in which a backlog was left, unchecked for loss.
+	Left []string `json:"-"`
 }
 
 // Throughput covers the time from the start of a phase to its last message.

@@ -30,10 +30,10 @@ type run struct {
 	drained context.Context
 }
 
-// Run declares queues of its own, runs the workload, and deletes them. It calls report each second.
+// Run declares queues of its own, runs the workload, and deletes them.
 // Ending the context interrupts it, which is no error, and neither are faults: they are in the result.
 // The result is nil if the workload never started; otherwise it comes even with an error.
-func Run(ctx context.Context, options Options, report func(Progress)) (*Result, error) {
+func Run(ctx context.Context, options Options, observer Observer) (*Result, error) {
 	r := newRun(options)
 	var result *Result
 	declared, err := r.declareQueues(ctx)
@@ -42,11 +42,17 @@ func Run(ctx context.Context, options Options, report func(Progress)) (*Result, 
 	}
 	switch {
 	case err == nil:
-		result, err = r.measure(ctx, report)
+		result, err = r.measure(ctx, observer.Progress)
 	case ctx.Err() != nil:
 		result, err = &Result{Interrupted: true}, nil
 	}
 	r.disconnectAll()
+	if observer.Measured != nil {
+		observer.Measured()
+	}
+	if r.LeaveBacklog {
+		return result, err
+	}
 	return result, errors.Join(err, r.deleteQueues(context.WithoutCancel(ctx), declared))
 }
 
@@ -106,7 +112,9 @@ func (r *run) measure(interrupt context.Context, report func(Progress)) (*Result
 	defer fail(nil)
 	r.start = time.Now()
 	var reporter sync.WaitGroup
-	reporter.Go(func() { r.reportProgress(ctx, report) })
+	if report != nil {
+		reporter.Go(func() { r.reportProgress(ctx, report) })
+	}
 	complete := r.drive(ctx, fail)
 	err := context.Cause(ctx)
 	fail(nil)
@@ -115,6 +123,12 @@ func (r *run) measure(interrupt context.Context, report func(Progress)) (*Result
 	result := r.result()
 	if !complete {
 		result.Interrupted, result.Faults.Lost, result.WrittenOff = true, 0, 0
+	}
+	if r.LeaveBacklog {
+		result.Faults.Lost = 0
+		for _, q := range r.queues {
+			result.Left = append(result.Left, q.name)
+		}
 	}
 	if interrupt.Err() != nil {
 		err = nil
@@ -160,6 +174,9 @@ func (r *run) drive(ctx context.Context, fail context.CancelCauseFunc) (complete
 	if !r.await(ctx, func() bool { return producing.Load() == 0 }) {
 		fail(fmt.Errorf("the broker neither took nor delivered a message for %v", r.Patience))
 		return false
+	}
+	if r.LeaveBacklog {
+		return true
 	}
 	if r.Backlog > 0 {
 		r.consumed.begin(r.now())

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/warrenmq/warren/bench"
+	"github.com/warrenmq/warren/bench/internal/load"
+)
+
+func backlog(queueType string) func(context.Context, *trial) error {
+	return func(ctx context.Context, t *trial) error {
+		count := t.scaled(backlogMessages)
+		subject := fmt.Sprintf("%s messages of 100 B in a %s queue: ", whole(count), queueType)
+		var queue string
+		peak, err := t.peak(func() (err error) {
+			queue, err = t.fill(ctx, queueType, count)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		rest, err := t.settled(ctx)
+		if err != nil {
+			return err
+		}
+		t.note(subject+"anonymous memory, peak", max(peak, rest.anonymous), mebibytes)
+		t.note(subject+"anonymous memory, at rest", rest.anonymous, mebibytes)
+
+		// The crash comes first, while the log still has a tail to replay.
+		t.node.Kill()
+		if err := t.restart(ctx, subject+"restart after SIGKILL", queue, count); err != nil {
+			return err
+		}
+		if err := t.node.Stop(); err != nil {
+			return err
+		}
+		return t.restart(ctx, subject+"restart after SIGTERM", queue, count)
+	}
+}
+
+// fill returns the name of a new queue, once all its messages are confirmed.
+func (t *trial) fill(ctx context.Context, queueType string, count int) (string, error) {
+	options, err := bench.Parse("--url", t.node.URL, "--queue-type", queueType, "--size", "100", "--backlog", strconv.Itoa(count))
+	if err != nil {
+		return "", err
+	}
+	options.LeaveBacklog = true
+	result, err := load.Run(ctx, options, load.Observer{})
+	if err := cmp.Or(ctx.Err(), err); err != nil {
+		return "", err
+	}
+	return result.Left[0], nil
+}
+
+// restart times a start, up to the queue's word that it holds every message.
+func (t *trial) restart(ctx context.Context, name, queue string, count int) error {
+	began := time.Now()
+	if err := t.node.Start(ctx); err != nil {
+		return err
+	}
+	connection, err := t.connect(ctx)
+	if err != nil {
+		return err
+	}
+	found, err := connection.Count(queue)
+	if err != nil {
+		return err
+	}
+	if found != count {
+		return fmt.Errorf("the queue holds %s of its %s messages after a restart", whole(found), whole(count))
+	}
+	t.note(name, time.Since(began).Seconds(), seconds)
+	return nil
+}
