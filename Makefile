@@ -8,7 +8,7 @@ FUZZ_TIME ?= 20s
 # The race detector needs a C compiler, which nothing else here does.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: help build run test lint bench compare footprint parity interop fuzz
+.PHONY: help build run cluster test lint bench compare footprint parity interop fuzz
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
@@ -18,6 +18,9 @@ build: ## Build ./warren
 
 run: build ## Start a broker on port 5672, with its data in ./warren-data
 	./warren serve $(ARGS)
+
+cluster: build ## Start three nodes on 127.0.0.1 to 127.0.0.3, with their data in ./warren-data/cluster
+	@cluster/local.sh $(ARGS)
 
 test: ## Run the tests
 	$(if $(RACE),,@echo "No C compiler: testing without the race detector.")

@@ -30,9 +30,7 @@ func (c *Change) Delete(record Record) {
 		c.deleted = make(map[string]bool)
 	}
 	c.deleted[key] = true
-	c.writes = append(c.writes, &pb.RequestOp{
-		Request: &pb.RequestOp_RequestDeleteRange{RequestDeleteRange: &pb.DeleteRangeRequest{Key: []byte(key)}},
-	})
+	c.writes = append(c.writes, deleteOperation(key))
 }
 
 // DeleteQueues removes queues with their bindings, and leaves their tombstones.
@@ -105,4 +103,8 @@ func (c *Change) keepsBinding(e *Exchange) bool {
 
 func putOperation(key string, value []byte) *pb.RequestOp {
 	return &pb.RequestOp{Request: &pb.RequestOp_RequestPut{RequestPut: &pb.PutRequest{Key: []byte(key), Value: value}}}
+}
+
+func deleteOperation(key string) *pb.RequestOp {
+	return &pb.RequestOp{Request: &pb.RequestOp_RequestDeleteRange{RequestDeleteRange: &pb.DeleteRangeRequest{Key: []byte(key)}}}
 }

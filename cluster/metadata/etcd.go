@@ -3,10 +3,14 @@ package metadata
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
+	"path/filepath"
+	"strings"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.uber.org/zap"
 )
@@ -16,44 +20,80 @@ const (
 	maxChangeBytes = 64 << 20
 	keptRevisions  = "1000"
 
+	// MaxReplicas is the most nodes that a cluster may have.
+	MaxReplicas = 64
+
 	// A lone member starts to serve when it has won an election against no one.
 	loneTickMillis, loneElectionMillis = 50, 250
+	tickMillis, electionMillis         = 100, 1000
+
+	// loneAddress is a lone member's, which must have one though no one listens there.
+	loneAddress = "127.0.0.1:1"
 )
 
 func init() {
 	wal.SegmentSizeBytes = 4 << 20 // two of the default size are preallocated: 123 MB
 }
 
-// startEtcd returns once the member has applied all that it had committed.
-func startEtcd(ctx context.Context, options Options) (*embed.Etcd, error) {
-	config := embed.NewConfig()
-	config.Name, config.Dir = options.Node.String(), options.Dir
-	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.New(logCore{options.Logger.With("component", "etcd")}))
+// Exists reports whether the directory holds some cluster's metadata, if only a lone node's.
+func Exists(dir string) bool { return wal.Exist(datadir.ToWALDir(filepath.Clean(dir))) }
+
+func (s *Store) startEtcd(ctx context.Context) error {
+	config, err := s.options.etcdConfig()
+	if err != nil {
+		return err
+	}
+	if s.etcd, err = embed.StartEtcd(config); err != nil {
+		return err
+	}
+	if s.options.Peering != nil {
+		return s.servePeers(config.PeerTLSInfo)
+	}
+	return s.awaitAlone(ctx)
+}
+
+func (o Options) etcdConfig() (config *embed.Config, err error) {
+	config = embed.NewConfig()
+	config.Name, config.Dir = o.Node.String(), o.Dir
+	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.New(logCore{o.Logger.With("component", "etcd")}))
 	config.ListenClientUrls, config.AdvertiseClientUrls, config.ListenPeerUrls = nil, nil, nil
 	config.EnableGRPCGateway = false
 	config.MaxRequestBytes = maxChangeBytes
 	config.AutoCompactionMode, config.AutoCompactionRetention = embed.CompactorModeRevision, keptRevisions
 	config.TickMs, config.ElectionMs = loneTickMillis, loneElectionMillis
+	// The strict check refuses to add a member for five seconds after the last.
+	config.StrictReconfigCheck, config.MaxLearners = false, MaxReplicas
 
-	// A member must have an address, though no one listens there.
-	config.AdvertisePeerUrls = []url.URL{{Scheme: "https", Host: "127.0.0.1:1"}}
-	config.InitialCluster, config.InitialClusterToken = config.InitialClusterFromName(config.Name), config.Name
+	replicas := []Replica{{Node: o.Node, Address: loneAddress}}
+	if p := o.Peering; p != nil {
+		config.TickMs, config.ElectionMs = tickMillis, electionMillis
+		config.PeerTLSInfo, err = writeCredentials(o.Dir, p.Secret)
+		replicas[0].Address = p.Address
+	}
+	config.AdvertisePeerUrls = []url.URL{{Scheme: peerScheme, Host: replicas[0].Address}}
+	if o.Peering != nil && len(o.Peering.Join) > 0 {
+		replicas, config.ClusterState = o.Peering.Join, embed.ClusterStateFlagExisting
+	}
+	var members []string
+	for _, replica := range replicas {
+		members = append(members, replica.Node.String()+"="+replica.url())
+	}
+	config.InitialCluster, config.InitialClusterToken = strings.Join(members, ","), config.Name
+	return config, err
+}
 
-	etcd, err := embed.StartEtcd(config)
-	if err != nil {
-		return nil, err
+// awaitAlone returns once a lone member has applied all that it had committed.
+func (s *Store) awaitAlone(ctx context.Context) error {
+	if replicas := s.Replicas(); len(replicas) > 1 {
+		return fmt.Errorf("it belongs to a cluster of %d nodes: start the node with --secret-file", len(replicas))
 	}
 	select {
-	case <-etcd.Server.ReadyNotify():
-		_, err = etcd.Server.Range(ctx, &pb.RangeRequest{Key: []byte(guardKey)})
-	case <-etcd.Server.StopNotify():
-		err = errors.New("etcd stopped while it was starting")
+	case <-s.etcd.Server.ReadyNotify():
+		_, err := s.etcd.Server.Range(ctx, &pb.RangeRequest{Key: []byte(guardsStart)})
+		return err
+	case <-s.etcd.Server.StopNotify():
+		return errors.New("etcd stopped while it was starting")
 	case <-ctx.Done():
-		err = ctx.Err()
+		return ctx.Err()
 	}
-	if err != nil {
-		etcd.Close()
-		return nil, err
-	}
-	return etcd, nil
 }

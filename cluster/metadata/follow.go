@@ -10,27 +10,34 @@ import (
 	"go.etcd.io/etcd/api/v3/mvccpb"
 )
 
-// Follow loads the view and keeps it current. The observer hears of each record
-// that is there, before Follow returns, and then of each change: one at a time,
-// and of a record before those that refer to it. It must not call the store.
+// Follow adds an observer. It hears of each record that is there, before Follow
+// returns, and then of each change: one at a time, and of a record before those
+// that refer to it. It must not call the store. After a long absence from the
+// cluster it hears only of the difference, so a record may change its id.
 func (s *Store) Follow(observer func(Event)) error {
-	s.observer = observer
-	if err := s.reload(); err != nil {
-		return err
-	}
-	s.workers.Go(func() {
-		for s.stopped.Err() == nil {
-			err := s.watch(s.stopped)
-			if err == nil && s.stopped.Err() == nil {
-				err = s.reload()
-			}
-			if err != nil && s.stopped.Err() == nil {
-				s.options.Fail(err)
-				return
-			}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, records := range s.view.records {
+		for _, record := range records {
+			observer(Event{New: record})
 		}
-	})
-	return nil
+	}
+	s.observers = append(s.observers, observer)
+	return s.stopped.Err()
+}
+
+// follow keeps the view current until the store stops.
+func (s *Store) follow() {
+	for s.stopped.Err() == nil {
+		err := s.watch(s.stopped)
+		if err == nil && s.stopped.Err() == nil {
+			err = s.reload()
+		}
+		if err != nil && s.stopped.Err() == nil {
+			s.options.Fail(err)
+			return
+		}
+	}
 }
 
 // watch applies changes until the store stops, or has compacted some that it needs.
@@ -44,7 +51,12 @@ func (s *Store) watch(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case response := <-stream.Chan():
+		case <-s.etcd.Server.StopNotify():
+			return ErrRemoved // nothing else stops it but Close
+		case response, open := <-stream.Chan():
+			if !open {
+				return ErrRemoved
+			}
 			if response.CompactRevision != 0 {
 				return nil
 			}
@@ -59,6 +71,7 @@ func (s *Store) watch(ctx context.Context) error {
 						return err
 					}
 				}
+				s.claims.note(response.Events[i])
 				writes = append(writes, w)
 			}
 			s.apply(writes, revision)
@@ -107,7 +120,9 @@ func (s *Store) apply(writes []write, revision int64) {
 	defer s.mutex.Unlock()
 	for _, w := range writes {
 		if event := s.view.set(w.key, w.record); event != (Event{}) {
-			s.observer(event)
+			for _, observer := range s.observers {
+				observer(event)
+			}
 		}
 	}
 	s.view.revision = revision

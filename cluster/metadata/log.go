@@ -20,6 +20,19 @@ func levelOf(level zapcore.Level) slog.Level {
 	return slog.LevelDebug
 }
 
+// harmless lists the errors after which etcd, or its caller, just tries again.
+var harmless = []string{
+	"failed to update storage version", "rejecting promote learner: learner is not ready",
+	"Validation on configuration change failed",
+}
+
+func demote(entry zapcore.Entry) zapcore.Level {
+	if entry.Level == zapcore.ErrorLevel && slices.Contains(harmless, entry.Message) {
+		return zapcore.InfoLevel
+	}
+	return entry.Level
+}
+
 func (c logCore) Enabled(level zapcore.Level) bool {
 	return level > zapcore.DebugLevel && c.logger.Enabled(context.Background(), levelOf(level))
 }
@@ -29,14 +42,14 @@ func (c logCore) With(fields []zapcore.Field) zapcore.Core {
 }
 
 func (c logCore) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
-	if c.Enabled(entry.Level) {
+	if c.Enabled(demote(entry)) {
 		return checked.AddCore(entry, c)
 	}
 	return checked
 }
 
 func (c logCore) Write(entry zapcore.Entry, fields []zapcore.Field) error {
-	c.logger.Log(context.Background(), levelOf(entry.Level), entry.Message, attributes(fields)...)
+	c.logger.Log(context.Background(), levelOf(demote(entry)), entry.Message, attributes(fields)...)
 	return nil
 }
 

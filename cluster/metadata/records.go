@@ -37,6 +37,7 @@ type Record interface {
 var kinds = []func() Record{
 	func() Record { return new(Cluster) },
 	func() Record { return new(Node) },
+	func() Record { return new(Departed) },
 	func() Record { return new(User) },
 	func() Record { return new(VHost) },
 	func() Record { return new(Exchange) },
@@ -60,9 +61,20 @@ type Node struct {
 	Address string `json:"address,omitempty"`
 	// Gossip is the host and port at which it last took gossip.
 	Gossip string `json:"gossip,omitempty"`
+	// Founder marks the node that began the cluster, which alone plants the [Cluster] record.
+	Founder bool `json:"founder,omitempty"`
 }
 
 func (n *Node) identity() (string, []*string) { return "node", []*string{&n.Name} }
+
+// Departed is a node that has left or been forgotten, and may never return.
+type Departed struct {
+	// Node is the node's id, as text.
+	Node string `json:"-"`
+	Name string `json:"name"`
+}
+
+func (d *Departed) identity() (string, []*string) { return "departed", []*string{&d.Node} }
 
 // User is someone who may log in.
 type User struct {

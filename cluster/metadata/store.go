@@ -1,4 +1,4 @@
-// Package metadata keeps what a broker knows besides its messages: users,
+// Package metadata keeps what a broker knows besides its messages: nodes, users,
 // virtual hosts, exchanges, queues and bindings. They live in an embedded etcd,
 // and each node follows that into a [View] in memory. The package is not offered
 // to other programs.
@@ -12,22 +12,22 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"sync"
-	"time"
+	"sync/atomic"
 
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/server/v3/embed"
+
+	"github.com/warrenmq/warren/cluster/secret"
+	"github.com/warrenmq/warren/cluster/transport"
 )
 
-const (
-	// guardKey is written by every change, so its revision is the store's.
-	guardKey = keysStart + "guard"
-
-	updateTimeout = 10 * time.Second
+var (
+	// ErrUnavailable is the cause of a change that could not be committed. It may yet take effect.
+	ErrUnavailable = errors.New("the metadata cannot be changed now")
+	// ErrRemoved is given to [Options.Fail] when the other nodes have ended this one's membership.
+	ErrRemoved = errors.New("this node has been removed from its cluster")
 )
-
-// ErrUnavailable is the cause of a change that could not be committed. It may yet take effect.
-var ErrUnavailable = errors.New("the metadata store did not answer")
 
 // Options configures a [Store].
 type Options struct {
@@ -36,42 +36,77 @@ type Options struct {
 	Logger *slog.Logger
 	// Fail is told that the view can no longer be kept. It must not block.
 	Fail func(error)
+	// Peering is nil for a lone node.
+	Peering *Peering
+}
+
+// Peering is how a store reaches those of other nodes.
+type Peering struct {
+	Transport *transport.Transport
+	Secret    *secret.Secret
+	// Listen and Address are each a host and a port: where to bind, and what others dial.
+	Listen, Address string
+	// Join lists the replicas that a store without data joins, with its own. If there are none, it founds a cluster.
+	Join []Replica
 }
 
 // Store is a node's part of the metadata.
 type Store struct {
 	options Options
 	etcd    *embed.Etcd
+	peers   *http.Server // nil on a lone node
 	stop    context.CancelFunc
 	stopped context.Context
 	workers sync.WaitGroup
 	// turn is held to commit. One change at a time wastes no round on a conflict with the node's own.
-	turn chan struct{}
+	turn   chan struct{}
+	claims claims
+	// spread is a revision that every reachable node has been waited for to see.
+	spread atomic.Int64
 
-	// mutex is also held while the observer runs, so that no reader of the view
-	// finds a record that the observer has yet to act on.
-	mutex    sync.RWMutex
-	view     View
-	observer func(Event)
-	advanced chan struct{} // closed and replaced at each revision
+	// mutex is also held while observers run, so that no reader of the view
+	// finds a record that an observer has yet to act on.
+	mutex     sync.RWMutex
+	view      View
+	observers []func(Event)
+	advanced  chan struct{} // closed and replaced at each revision
 }
 
-// Open starts the store. Its view is empty until [Store.Follow] is called.
+// Open starts the store. On a lone node its view is then complete. In a cluster
+// it is as last known, until [Store.CatchUp].
 func Open(ctx context.Context, options Options) (*Store, error) {
-	etcd, err := startEtcd(ctx, options)
+	s := &Store{options: options, turn: make(chan struct{}, 1), view: newView(), advanced: make(chan struct{})}
+	s.stopped, s.stop = context.WithCancel(context.Background())
+	err := s.startEtcd(ctx)
+	if err == nil {
+		err = s.reload()
+	}
 	if err != nil {
+		s.Close()
 		return nil, fmt.Errorf("opening the metadata in %s: %w", options.Dir, err)
 	}
-	s := &Store{options: options, etcd: etcd, turn: make(chan struct{}, 1), view: newView(), advanced: make(chan struct{})}
-	s.stopped, s.stop = context.WithCancel(context.Background())
+	s.workers.Go(s.follow)
+	if options.Peering != nil {
+		options.Peering.Transport.Serve(awaitService, s.answerAwait)
+	}
 	return s, nil
 }
 
-// Close stops the store. Changes under way fail.
+// Close stops the store. Changes under way fail. It may be called again.
 func (s *Store) Close() {
+	if s.stopped.Err() != nil {
+		return
+	}
 	s.stop()
+	if s.peers != nil {
+		s.handOver()
+		s.etcd.Server.HardStop() // its own hand-over waits seven seconds for a node that is stopping too
+		s.peers.Close()
+	}
 	s.workers.Wait()
-	s.etcd.Close()
+	if s.etcd != nil {
+		s.etcd.Close()
+	}
 }
 
 // Read lends the view. The function must not call the store.
@@ -79,52 +114,6 @@ func (s *Store) Read(read func(*View)) {
 	s.mutex.RLock()
 	defer s.mutex.RUnlock()
 	read(&s.view)
-}
-
-// Update commits the writes that plan gathers, and returns once the observer has
-// seen them. Plan may run several times and must not call the store; an error
-// from it is returned as it is. A plan that writes nothing costs no more than a read.
-func (s *Store) Update(plan func(*Change) error) error {
-	request, _, err := s.prepare(plan)
-	if request == nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(s.stopped, updateTimeout)
-	defer cancel()
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	case <-ctx.Done():
-		return ErrUnavailable
-	}
-	for {
-		request, planned, err := s.prepare(plan)
-		if request == nil {
-			return err
-		}
-		response, err := s.etcd.Server.Txn(ctx, request)
-		if err != nil {
-			return fmt.Errorf("%w: %w", ErrUnavailable, err)
-		}
-		if err := s.await(ctx, max(response.Header.Revision, planned+1)); err != nil || response.Succeeded {
-			return err
-		}
-	}
-}
-
-// prepare returns nil if there is nothing to commit.
-func (s *Store) prepare(plan func(*Change) error) (request *pb.TxnRequest, revision int64, err error) {
-	s.mutex.RLock()
-	defer s.mutex.RUnlock()
-	change := Change{View: &s.view}
-	if err := plan(&change); err != nil || len(change.writes) == 0 {
-		return nil, 0, err
-	}
-	unchanged := &pb.Compare{
-		Key: []byte(guardKey), Target: pb.Compare_MOD, Result: pb.Compare_LESS,
-		TargetUnion: &pb.Compare_ModRevision{ModRevision: s.view.revision + 1},
-	}
-	return &pb.TxnRequest{Compare: []*pb.Compare{unchanged}, Success: append(change.writes, putOperation(guardKey, nil))}, s.view.revision, nil
 }
 
 // await waits until the view has reached the revision.
@@ -139,7 +128,7 @@ func (s *Store) await(ctx context.Context, revision int64) error {
 		select {
 		case <-advanced:
 		case <-ctx.Done():
-			return ErrUnavailable
+			return ctx.Err()
 		}
 	}
 }

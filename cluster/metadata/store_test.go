@@ -92,7 +92,7 @@ func TestViewThatMissedChangesCatchesUpByReloading(t *testing.T) {
 
 	var events []Event
 	stale := &Store{etcd: s.etcd, stopped: s.stopped, view: newView(), advanced: make(chan struct{})}
-	stale.observer = func(e Event) { events = append(events, e) }
+	stale.observers = []func(Event){func(e Event) { events = append(events, e) }}
 	for _, v := range []*VHost{{Name: "kept"}, {Name: "gone"}} {
 		stale.view.set(keyOf(v), v)
 	}

@@ -79,6 +79,9 @@ func (t *Transport) renew(p *peer, id uint64, address string) *link {
 func (t *Transport) run(p *peer, l *link) {
 	p.turn.Lock()
 	defer p.turn.Unlock()
+	if l.ended.Err() != nil {
+		return
+	}
 	var err error
 	if l.calls, err = t.newClient(l.address); err != nil {
 		l.end(err)

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/warrenmq/warren/cluster"
 	"github.com/warrenmq/warren/node/internal/config"
 	"github.com/warrenmq/warren/node/internal/server"
 )
@@ -73,10 +74,16 @@ func serve(ctx context.Context, c config.Config, logger *slog.Logger) error {
 	case <-ctx.Done():
 		logger.Info("stopping")
 	case <-node.Failed():
-		logger.Error("stopping: the node cannot go on")
+		if node.Left() {
+			logger.Info("stopping: the node has left its cluster")
+		} else {
+			logger.Error("stopping: the node cannot go on")
+		}
 	}
 	stopListening() // a second signal ends the process at once
-	if err := node.Close(); err != nil {
+	if err := node.Close(); errors.Is(err, cluster.ErrRefused) {
+		return err
+	} else if err != nil {
 		return fmt.Errorf("%w; the node has stopped, and will recover what it confirmed when it is started on a working disk", err)
 	}
 	logger.Info("stopped")

@@ -8,7 +8,6 @@ import (
 	"runtime/metrics"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -40,6 +39,8 @@ type Options struct {
 	// MaxMemory and MinFreeDisk are in bytes.
 	MaxMemory, MinFreeDisk int64
 	Logger                 *slog.Logger
+	// Changed is told why publishers must wait, or with an empty reason that they need not any more.
+	Changed func(reason string)
 }
 
 // Monitor raises and clears the alarms.
@@ -47,15 +48,10 @@ type Monitor struct {
 	options Options
 	stop    context.CancelFunc
 	workers sync.WaitGroup
-	raised  atomic.Pointer[raised] // nil if all is well
 
+	reason             string
 	memoryLow, diskLow bool
 	lastCollection     time.Time
-}
-
-type raised struct {
-	reason  string
-	changed chan struct{}
 }
 
 // Start takes a first look before it returns.
@@ -79,14 +75,6 @@ func Start(options Options) *Monitor {
 func (m *Monitor) Close() {
 	m.stop()
 	m.workers.Wait()
-}
-
-// Raised returns nil if all is well, and otherwise a channel that is closed when the reason changes.
-func (m *Monitor) Raised() (reason string, changed <-chan struct{}) {
-	if r := m.raised.Load(); r != nil {
-		return r.reason, r.changed
-	}
-	return "", nil
 }
 
 func (m *Monitor) check() {
@@ -127,16 +115,13 @@ func (m *Monitor) note(low *bool, now bool, resource, measure string, amount, li
 }
 
 func (m *Monitor) raise(resources []string) {
-	var next *raised
+	var reason string
 	if len(resources) > 0 {
-		next = &raised{"low on " + strings.Join(resources, " & "), make(chan struct{})}
+		reason = "low on " + strings.Join(resources, " & ")
 	}
-	last := m.raised.Load()
-	if last != nil && next != nil && last.reason == next.reason {
-		return
-	}
-	if m.raised.Store(next); last != nil {
-		close(last.changed)
+	if reason != m.reason {
+		m.reason = reason
+		m.options.Changed(reason)
 	}
 }
 

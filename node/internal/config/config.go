@@ -21,6 +21,10 @@ type Config struct {
 	Bind      string
 	Listeners map[string]Listener // by the name that the file gives each
 
+	Cluster Cluster
+	// DefaultQueueType is classic or quorum, and QueueLeaderLocator is client-local or balanced.
+	DefaultQueueType, QueueLeaderLocator string
+
 	DefaultUser, DefaultPassword, DefaultVHost string
 	DefaultUserTags, LoopbackUsers             map[string]bool
 	AnonymousUser, AnonymousPassword           string
@@ -69,6 +73,8 @@ const (
 func defaults() Config {
 	return Config{
 		DataDir: "warren-data", Engine: "pebble",
+		Cluster:          Cluster{Port: 25672, GossipPort: 25673, MetadataPort: 25674, listed: make(map[string]string)},
+		DefaultQueueType: "classic", QueueLeaderLocator: "client-local",
 		DefaultUser: "guest", DefaultPassword: "guest", DefaultVHost: "/",
 		DefaultUserTags: map[string]bool{"administrator": true}, LoopbackUsers: map[string]bool{"guest": true},
 		AnonymousUser: "guest", AnonymousPassword: "guest", mechanisms: make(map[string]string),

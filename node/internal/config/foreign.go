@@ -34,7 +34,7 @@ var (
 		message_store_shutdown_timeout metadata_store mirroring_sync_batch_size mirroring_sync_max_throughput
 		mnesia_table_loading_retry_limit mnesia_table_loading_retry_timeout motd_file mqtt net_ticktime
 		node_tags num_acceptors prevent_startup_if_node_was_reset product prometheus proxy_protocol_timeout
-		queue_index_embed_msgs_below queue_leader_locator queue_master_locator queue_types quorum_queue raft
+		queue_index_embed_msgs_below queue_master_locator queue_types quorum_queue raft
 		ranch_connection_max reverse_dns_lookups runtime_parameters session_max_per_connection shovel
 		socket_writer ssl_allow_poodle_attack ssl_cert_login_from ssl_cert_login_san_index
 		ssl_cert_login_san_type ssl_handshake_timeout stomp stream sysmon_handler tcp_listen_options tracing

@@ -66,7 +66,7 @@ func build(assignments []assignment) (Config, error) {
 		faults = append(faults, c.assign(a))
 	}
 	c.finish()
-	return c, errors.Join(faults...)
+	return c, cmp.Or(errors.Join(faults...), c.finishCluster())
 }
 
 func (c *Config) assign(a assignment) error {

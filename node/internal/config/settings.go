@@ -44,6 +44,20 @@ var Settings = []Setting{
 	{Key: "pid_file", RabbitMQVariable: "RABBITMQ_PID_FILE", apply: into(func(c *Config) *string { return &c.PIDFile }, text)},
 	{Key: "storage.engine", apply: into(func(c *Config) *string { return &c.Engine }, oneOf("pebble", "memory"))},
 
+	{Key: "cluster.secret_file", Flag: "secret-file", Usage: "be one of the nodes that share the secret in `FILE`, any text of 16 bytes or more",
+		apply: into(func(c *Config) *string { return &c.Cluster.SecretFile }, text)},
+	{Key: "cluster.join", Flag: "join", Usage: "look for the cluster at `HOSTS`, separated by commas; this node may be among them",
+		apply: into(func(c *Config) *[]string { return &c.Cluster.Join }, hostList)},
+	{Key: "cluster.bootstrap_expect", Flag: "bootstrap-expect", Usage: "found a cluster once `N` new nodes have met, unless there is one",
+		apply: into(func(c *Config) *int64 { return &c.Cluster.Expect }, clusterSize)},
+	{Key: "cluster.advertise", Flag: "advertise", Usage: "have other nodes reach this one at `HOST` (default: the bound address, or the host's name)",
+		apply: into(func(c *Config) *string { return &c.Cluster.Advertise }, reachableHost)},
+	{Key: "cluster.port", apply: into(func(c *Config) *int64 { return &c.Cluster.Port }, fixedPort)},
+	{Key: "cluster.gossip_port", apply: into(func(c *Config) *int64 { return &c.Cluster.GossipPort }, fixedPort)},
+	{Key: "cluster.metadata_port", apply: into(func(c *Config) *int64 { return &c.Cluster.MetadataPort }, fixedPort)},
+	{Key: "cluster_formation.classic_config.nodes.*", apply: intoMap(func(c *Config) map[string]string { return c.Cluster.listed }, hostOfNode)},
+	{Key: sizeHintKey, apply: into(func(c *Config) *int64 { return &c.Cluster.sizeHint }, clusterSize)},
+
 	{Key: "listeners.tcp.default", RabbitMQVariable: "RABBITMQ_NODE_PORT",
 		apply: func(c *Config, _, value string) error { return addListener(c, "default", value) }},
 	{Key: "listeners.tcp.*", apply: addListener},
@@ -77,7 +91,8 @@ var Settings = []Setting{
 	{Key: "log.console.level", apply: into(func(c *Config) *slog.Level { return &c.LogLevel }, logLevel)},
 	{Key: "log.default.level", apply: into(func(c *Config) *slog.Level { return &c.LogLevel }, logLevel)},
 	{Key: "log.console.formatter", apply: into(func(c *Config) *string { return &c.LogFormat }, oneOf("plaintext", "json"))},
-	{Key: "default_queue_type", apply: into(func(*Config) *string { return new(string) }, oneOf("classic"))},
+	{Key: "default_queue_type", apply: into(func(c *Config) *string { return &c.DefaultQueueType }, oneOf("classic", "quorum"))},
+	{Key: "queue_leader_locator", apply: into(func(c *Config) *string { return &c.QueueLeaderLocator }, oneOf("client-local", "balanced"))},
 }
 
 const tenYearsMillis = 10 * 365 * 24 * 3600_000

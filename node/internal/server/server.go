@@ -8,14 +8,13 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/cluster"
 	"github.com/warrenmq/warren/node/internal/alarm"
 	"github.com/warrenmq/warren/node/internal/broker"
 	"github.com/warrenmq/warren/node/internal/config"
@@ -41,6 +40,8 @@ type Server struct {
 	Name string
 	AMQP []net.Addr
 
+	cluster *cluster.Cluster
+
 	failed context.Context
 	fail   context.CancelCauseFunc
 	// closers take the node apart, last first.
@@ -55,8 +56,7 @@ func totalMemory(c *config.Config) int64 { return cmp.Or(c.TotalMemory, alarm.To
 
 // Start returns once the node serves clients. The context bounds only the start.
 func Start(ctx context.Context, c config.Config, logger *slog.Logger) (*Server, error) {
-	hostname, _ := os.Hostname()
-	s := &Server{config: c, logger: logger, Name: cmp.Or(c.NodeName, "warren@"+cmp.Or(hostname, "localhost"))}
+	s := &Server{config: c, logger: logger, Name: cmp.Or(c.NodeName, "warren@"+advertisedHost(&c))}
 	s.failed, s.fail = context.WithCancelCause(context.Background())
 	s.close = sync.OnceValue(s.takeApart)
 	if len(c.Ignored) > 0 {
@@ -70,7 +70,8 @@ func Start(ctx context.Context, c config.Config, logger *slog.Logger) (*Server, 
 }
 
 // Failed is closed when the node cannot go on, as after a disk error. It confirms
-// nothing from then on, and [Server.Close] returns the cause.
+// nothing from then on, and [Server.Close] returns the cause. It is also closed
+// when the node has left its cluster, which is no error.
 func (s *Server) Failed() <-chan struct{} { return s.failed.Done() }
 
 // Close sends the clients away, saves the queues, and frees the data directory.
@@ -80,6 +81,9 @@ func (s *Server) takeApart() error {
 	var faults []error
 	for _, closer := range slices.Backward(s.closers) {
 		faults = append(faults, closer())
+	}
+	if s.Left() {
+		return errors.Join(faults...)
 	}
 	return cmp.Or(context.Cause(s.failed), errors.Join(faults...)) // what follows from a failure is no news
 }
@@ -101,22 +105,23 @@ func (s *Server) assemble(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if s.cluster, err = s.openCluster(ctx, dir); err != nil {
+		return err
+	}
+	s.onClose(s.cluster.Close)
 	alarms := alarm.Start(alarm.Options{
-		Dir: dir.Path, MaxMemory: MemoryWatermark(c), MinFreeDisk: c.DiskFreeLimit.Bytes(totalMemory(c)), Logger: s.logger,
+		Dir: dir.Path, MaxMemory: MemoryWatermark(c), MinFreeDisk: c.DiskFreeLimit.Bytes(totalMemory(c)),
+		Logger: s.logger, Changed: s.cluster.SetAlarm,
 	})
 	s.onClose(alarms.Close)
 
-	store, err := metadata.Open(ctx, metadata.Options{Dir: dir.Metadata(), Node: dir.Node, Logger: s.logger, Fail: s.fail})
-	if err != nil {
-		return err
-	}
 	b := broker.New(broker.Options{
-		Node: dir.Node, Metadata: store, Classic: queues, Alarms: alarms, Logger: s.logger, Fail: s.fail,
+		Node: dir.Node, Metadata: s.cluster.Metadata, Classic: queues, Alarms: s.cluster, Logger: s.logger, Fail: s.fail,
 		Seed:          broker.Seed{User: c.DefaultUser, Password: c.DefaultPassword, VHost: c.DefaultVHost, Tags: c.Tags()},
 		LoopbackUsers: c.LoopbackUsers, ConsumerTimeout: c.ConsumerTimeout,
 	})
 	s.onClose(b.Close)
-	s.onClose(store.Close)
+	s.onClose(s.cluster.Metadata.Close)
 	if err := errors.Join(dir.Sync(), b.Start()); err != nil {
 		return err
 	}

@@ -1,9 +1,11 @@
 package testnode
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
@@ -13,8 +15,8 @@ import (
 var (
 	// runDir holds the binary and the shared node's data until Main returns.
 	runDir string
-	// shared is the process behind SharedURL, if any test has needed one.
-	shared *process
+	// shared holds the processes behind SharedURLs, if any test has needed them.
+	shared []*process
 )
 
 // Main runs a package's tests, clears up after them, and exits.
@@ -32,31 +34,59 @@ func run(m *testing.M) (status int, err error) {
 		return 0, err
 	}
 	defer os.RemoveAll(runDir)
-	if status = m.Run(); shared == nil {
-		return status, nil
+	status = m.Run()
+	for _, p := range shared {
+		p.kill()
+		err = errors.Join(err, p.fault())
 	}
-	shared.kill()
-	return status, shared.fault()
+	return status, err
 }
 
-// SharedURL returns the broker for tests that need no process of their own: the
-// one that WARREN_TEST_URL names, or else a node that lasts for the whole run.
+// SharedURL returns the broker for tests that need no process of their own: the first of [SharedURLs].
 func SharedURL(t testing.TB) string {
 	t.Helper()
-	if url := os.Getenv("WARREN_TEST_URL"); url != "" {
-		return url
-	}
-	address, err := sharedAddress()
-	require.NoError(t, err)
-	return guestURL(address)
+	return SharedURLs(t)[0]
 }
 
-var sharedAddress = sync.OnceValues(func() (address string, err error) {
-	if shared, err = (Options{DataDir: filepath.Join(runDir, "data")}).launch(runDir); err != nil {
-		return "", err
+// SharedURLs returns each node of the shared broker. That is the one that
+// WARREN_TEST_URL names, or else one that lasts for the whole run: a cluster of
+// three if WARREN_TEST_CLUSTER is 1, and otherwise a single node.
+func SharedURLs(t testing.TB) []string {
+	t.Helper()
+	if url := os.Getenv("WARREN_TEST_URL"); url != "" {
+		return []string{url}
 	}
-	if _, err := shared.awaitLine(readyText); err != nil {
-		return "", err
+	urls, err := startShared()
+	require.NoError(t, err)
+	return slices.Clone(urls)
+}
+
+var startShared = sync.OnceValues(func() (urls []string, err error) {
+	nodes := []Options{{}}
+	if os.Getenv("WARREN_TEST_CLUSTER") == "1" {
+		nodes = clusterOptions(3, Options{})
 	}
-	return shared.address("amqp")
+	for _, options := range nodes {
+		dir, err := os.MkdirTemp(runDir, "shared-")
+		if err != nil {
+			return nil, err
+		}
+		options.DataDir = filepath.Join(dir, "data")
+		p, err := options.launch(dir)
+		if err != nil {
+			return nil, err
+		}
+		shared = append(shared, p)
+	}
+	for _, p := range shared {
+		if _, err := p.awaitLine(readyText); err != nil {
+			return nil, err
+		}
+		address, err := p.address("amqp")
+		if err != nil {
+			return nil, err
+		}
+		urls = append(urls, guestURL(address))
+	}
+	return urls, nil
 })

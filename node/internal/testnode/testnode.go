@@ -24,6 +24,8 @@ type Options struct {
 	Flags []string
 	// Bind is a loopback address: 127.0.0.1 if empty.
 	Bind string
+	// Secret, unless empty, is the text of the node's secret file.
+	Secret string
 	// DataDir is a new temporary directory if empty.
 	DataDir string
 }
@@ -89,6 +91,13 @@ func (o Options) launch(configDir string) (*process, error) {
 		return nil, err
 	}
 	arguments := []string{"serve", "--data-dir", o.DataDir, "--config", configFile, "--bind", cmp.Or(o.Bind, "127.0.0.1")}
+	if o.Secret != "" {
+		secretFile := filepath.Join(configDir, "secret")
+		if err := os.WriteFile(secretFile, []byte(o.Secret), 0o600); err != nil {
+			return nil, err
+		}
+		arguments = append(arguments, "--secret-file", secretFile)
+	}
 	return startProcess(binary, append(arguments, o.Flags...))
 }
 
@@ -124,6 +133,24 @@ func guestURL(address string) string { return "amqp://guest:guest@" + address + 
 
 // Kill ends the process as kill -9 does, and waits until it is gone.
 func (n *Node) Kill() { n.process.kill() }
+
+// Freeze stops the process as a long pause would, with its connections open, until Thaw.
+func (n *Node) Freeze() {
+	n.t.Helper()
+	require.NoError(n.t, n.process.command.Process.Signal(syscall.SIGSTOP))
+}
+
+// Thaw lets a frozen process go on.
+func (n *Node) Thaw() {
+	n.t.Helper()
+	require.NoError(n.t, n.process.command.Process.Signal(syscall.SIGCONT))
+}
+
+// Log returns what the latest process has logged.
+func (n *Node) Log() string {
+	text, _ := n.process.stdout.read()
+	return text
+}
 
 // Terminate sends SIGTERM, and returns the exit status.
 func (n *Node) Terminate() int {

@@ -1,0 +1,114 @@
+package metadata
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.etcd.io/etcd/client/pkg/v3/types"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
+	etcderrors "go.etcd.io/etcd/server/v3/etcdserver/errors"
+)
+
+const (
+	peerScheme      = "https"
+	handOverTimeout = 500 * time.Millisecond
+)
+
+// Replica is a node's copy of the metadata: a member of etcd.
+type Replica struct {
+	Node    ID
+	Address string
+	Voter   bool
+}
+
+func (r Replica) url() string { return peerScheme + "://" + r.Address }
+
+// nodeOf reads a member's name, as etcd chooses the id of the first member itself.
+func nodeOf(member *membership.Member) ID {
+	id, _ := strconv.ParseUint(member.Name, 16, 64) // every name is a node's id
+	return ID(id)
+}
+
+// ClusterID tells this metadata from that of every other cluster.
+func (s *Store) ClusterID() ID { return ID(s.etcd.Server.Cluster().ID()) }
+
+// Leads reports whether this node's replica leads the others.
+func (s *Store) Leads() bool { return s.etcd.Server.Leader() == s.etcd.Server.MemberID() }
+
+// Replicas lists the replicas, as far as this one knows.
+func (s *Store) Replicas() (replicas []Replica) {
+	for _, member := range s.etcd.Server.Cluster().Members() {
+		replicas = append(replicas, Replica{nodeOf(member), strings.TrimPrefix(member.PeerURLs[0], peerScheme+"://"), !member.IsLearner})
+	}
+	return replicas
+}
+
+func (s *Store) member(node ID) *membership.Member {
+	for _, member := range s.etcd.Server.Cluster().Members() {
+		if nodeOf(member) == node {
+			return member
+		}
+	}
+	return nil
+}
+
+// PlaceReplica records where a node's replica is. One that is new does not vote.
+// Like the other changes to replicas, it is dropped if it meets another, and then
+// waits for its context: give it a short one, and try again.
+func (s *Store) PlaceReplica(ctx context.Context, node ID, address string) (err error) {
+	url := Replica{Address: address}.url()
+	switch member := s.member(node); {
+	case member == nil:
+		_, err = s.etcd.Server.AddMember(ctx, membership.Member{
+			ID: types.ID(node), Attributes: membership.Attributes{Name: node.String()},
+			RaftAttributes: membership.RaftAttributes{PeerURLs: []string{url}, IsLearner: true},
+		})
+	case member.PeerURLs[0] != url:
+		member.PeerURLs = []string{url}
+		_, err = s.etcd.Server.UpdateMember(ctx, *member)
+	}
+	if errors.Is(err, membership.ErrPeerURLexists) {
+		return fmt.Errorf("another node's metadata was last at %s", address)
+	}
+	return err
+}
+
+// PromoteReplica makes a voter of a replica that has caught up.
+func (s *Store) PromoteReplica(ctx context.Context, node ID) (err error) {
+	if member := s.member(node); member != nil && member.IsLearner {
+		_, err = s.etcd.Server.PromoteMember(ctx, uint64(member.ID))
+	}
+	return err
+}
+
+// RemoveReplica ends a replica for good, which may be this node's own.
+func (s *Store) RemoveReplica(ctx context.Context, node ID) error {
+	member := s.member(node)
+	if member == nil {
+		return nil
+	}
+	if node == s.options.Node {
+		s.handOver()
+	}
+	_, err := s.etcd.Server.RemoveMember(ctx, uint64(member.ID))
+	if errors.Is(err, membership.ErrIDRemoved) || node == s.options.Node && errors.Is(err, etcderrors.ErrStopped) {
+		return nil
+	}
+	return err
+}
+
+// handOver spares the others an election.
+func (s *Store) handOver() {
+	ctx, release := context.WithTimeout(context.Background(), handOverTimeout)
+	defer release()
+	for _, member := range s.etcd.Server.Cluster().Members() {
+		if node := nodeOf(member); s.Leads() && !member.IsLearner && node != s.options.Node && s.options.Peering.Transport.Up(uint64(node)) {
+			_ = s.etcd.Server.MoveLeader(ctx, uint64(s.etcd.Server.MemberID()), uint64(member.ID)) // or else they elect one
+			return
+		}
+	}
+}

@@ -1,0 +1,126 @@
+package metadata
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	etcderrors "go.etcd.io/etcd/server/v3/etcdserver/errors"
+)
+
+const (
+	// Each change writes a token of its own to its node's guard key. So the newest
+	// guard dates the store, and a change that was sent twice knows itself.
+	guardsStart, guardsEnd = keysStart + "guard/", keysStart + "guard0"
+
+	updateTimeout = 10 * time.Second
+	// resendAfter is for a request that was lost on its way to the leader.
+	resendAfter = 2 * time.Second
+)
+
+// Update commits the writes that plan gathers, and returns once the observers on
+// every reachable node have seen them. Plan may run several times and must not
+// call the store; an error from it is returned as it is. A plan that writes
+// nothing needs no majority, and mostly costs no more than a read.
+func (s *Store) Update(plan func(*Change) error) error {
+	writes, revision, err := s.prepare(plan)
+	if len(writes) > 0 {
+		revision, err = s.commit(plan)
+	}
+	if err == nil {
+		s.awaitPeers(revision) // also for what the plan found done, which may be just as new
+	}
+	return err
+}
+
+func (s *Store) prepare(plan func(*Change) error) (writes []*pb.RequestOp, revision int64, err error) {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	change := Change{View: &s.view}
+	if err := plan(&change); err != nil {
+		return nil, 0, err
+	}
+	return change.writes, s.view.revision, nil
+}
+
+func (s *Store) commit(plan func(*Change) error) (revision int64, err error) {
+	ctx, release := s.whileAvailable(s.stopped)
+	defer release()
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return 0, unavailable(ctx, ctx.Err())
+	}
+	for conflicts := 0; ; conflicts++ {
+		s.giveWay(ctx)
+		writes, planned, err := s.prepare(plan)
+		if len(writes) == 0 {
+			return planned, err
+		}
+		revision, committed, err := s.attempt(ctx, writes, planned, conflicts)
+		if err == nil {
+			err = s.await(ctx, max(revision, planned+1))
+		}
+		if err != nil {
+			return 0, unavailable(ctx, err)
+		} else if committed {
+			return revision, nil
+		}
+	}
+}
+
+// attempt commits the writes unless there has been a change since the planned revision.
+func (s *Store) attempt(ctx context.Context, writes []*pb.RequestOp, planned int64, conflicts int) (revision int64, committed bool, err error) {
+	guard, token := guardsStart+s.options.Node.String(), []byte(NewID().String())
+	request := &pb.TxnRequest{
+		Compare: []*pb.Compare{{
+			Key: []byte(guardsStart), RangeEnd: []byte(guardsEnd), Target: pb.Compare_MOD, Result: pb.Compare_LESS,
+			TargetUnion: &pb.Compare_ModRevision{ModRevision: planned + 1},
+		}},
+		Success: append(writes, putOperation(guard, token), deleteOperation(s.claimKey())),
+		Failure: []*pb.RequestOp{{Request: &pb.RequestOp_RequestRange{RequestRange: &pb.RangeRequest{Key: []byte(guard)}}}},
+	}
+	if conflicts >= claimAfterConflicts {
+		request.Failure = append(request.Failure, putOperation(s.claimKey(), nil))
+	}
+	response, err := s.send(ctx, request)
+	if err != nil {
+		return 0, false, err
+	}
+	if committed = response.Succeeded; !committed {
+		guards := response.Responses[0].GetResponseRange().Kvs
+		committed = len(guards) == 1 && bytes.Equal(guards[0].Value, token)
+	}
+	return response.Header.Revision, committed, nil
+}
+
+// send repeats the request until it is answered: a leader that falls takes what it held with it.
+func (s *Store) send(ctx context.Context, request *pb.TxnRequest) (response *pb.TxnResponse, err error) {
+	for ctx.Err() == nil {
+		sending, release := s.untilLeaderChanges(ctx)
+		response, err = s.etcd.Server.Txn(sending, request)
+		release()
+		if err == nil || s.options.Peering == nil || errors.Is(err, etcderrors.ErrRequestTooLarge) {
+			return response, err
+		}
+		select {
+		case <-time.After(pollInterval):
+		case <-ctx.Done():
+		}
+	}
+	return nil, ctx.Err()
+}
+
+func unavailable(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("the node is stopping")
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, err)
+}

@@ -1,0 +1,137 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/warrenmq/warren/cluster/internal/gossip"
+	"github.com/warrenmq/warren/cluster/metadata"
+)
+
+const (
+	// maxVoters keeps changes quick in a large cluster. The other nodes only follow.
+	maxVoters = 5
+
+	restInterval = 500 * time.Millisecond
+	// searchInterval spaces the attempts to meet members that are missing. The hosts to join are also tried at every tenth.
+	searchInterval = time.Second
+)
+
+// tend finishes the changes of members that are under way, whoever began them.
+func (c *Cluster) tend() {
+	for ctx := c.stopped; ctx.Err() == nil; {
+		if c.leaving.Load() {
+			c.rest()
+			continue
+		}
+		err := errors.Join(c.tendSelf(), c.tendOthers())
+		if refused, ok := errors.AsType[*refusal](err); ok && !c.leaving.Load() {
+			if err = refused; refused.Departed {
+				err = metadata.ErrRemoved
+			}
+			c.fail(err)
+			return
+		}
+		replicas := c.Metadata.Replicas()
+		if err != nil {
+			c.options.Logger.Debug("a change of members has to wait", "reason", err)
+		}
+		if voters := countVoters(replicas); c.Metadata.Leads() && (err != nil || voters < min(len(replicas), maxVoters)) || c.node(c.options.Node) == nil {
+			pause(ctx, eagerInterval)
+		} else {
+			c.rest()
+		}
+	}
+}
+
+func (c *Cluster) rest() {
+	select {
+	case <-time.After(restInterval):
+	case <-c.linked:
+	case <-c.stopped.Done():
+	}
+}
+
+// tendSelf records the node's name and addresses, which may be new.
+func (c *Cluster) tendSelf() error {
+	address := c.options.advertised(c.options.Ports.Metadata)
+	placed := slices.ContainsFunc(c.Metadata.Replicas(), func(r metadata.Replica) bool { return r.Node == c.options.Node && r.Address == address })
+	if placed && c.registered() {
+		return nil
+	}
+	ctx, release := context.WithTimeout(c.stopped, 2*askTimeout)
+	defer release()
+	if err := c.Metadata.CatchUp(ctx); err != nil { // a stale view could refuse the node wrongly
+		return err
+	}
+	if err := c.Metadata.PlaceReplica(ctx, c.options.Node, address); err != nil {
+		c.notices.Warn("cannot record this node's new address yet", "reason", err)
+		return err
+	}
+	return c.Metadata.Update(c.register)
+}
+
+// tendOthers has the leader remove the replicas of departed nodes, and fill the seats of voters.
+func (c *Cluster) tendOthers() error {
+	if !c.Metadata.Leads() {
+		return nil
+	}
+	c.admitting.Lock()
+	defer c.admitting.Unlock()
+	ctx, release := context.WithTimeout(c.stopped, replicaTimeout)
+	defer release()
+	var faults []error
+	for _, replica := range c.Metadata.Replicas() {
+		switch {
+		case c.hasDeparted(replica.Node):
+			faults = append(faults, c.Metadata.RemoveReplica(ctx, replica.Node))
+		case !replica.Voter && c.Transport.Up(uint64(replica.Node)) && countVoters(c.Metadata.Replicas()) < maxVoters:
+			faults = append(faults, c.Metadata.PromoteReplica(ctx, replica.Node))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func countVoters(replicas []metadata.Replica) (voters int) {
+	for _, replica := range replicas {
+		if replica.Voter {
+			voters++
+		}
+	}
+	return voters
+}
+
+// search heals gossip, which by itself never looks again for a node that it has given up.
+func (c *Cluster) search() {
+	for round := 1; ; round++ {
+		if pause(c.stopped, searchInterval); c.stopped.Err() != nil {
+			return
+		}
+		cards := c.gossip.Cards()
+		missing := slices.ContainsFunc(c.Members(), func(m Member) bool {
+			return m.ID != c.options.Node && !slices.ContainsFunc(cards, func(card gossip.Card) bool { return card.Node == m.ID })
+		})
+		if missing || round%10 == 0 {
+			c.gossip.Meet(c.contacts())
+		}
+		if err := c.askAfterSelf(c.stopped); err != nil && !c.leaving.Load() {
+			c.fail(err)
+			return
+		}
+	}
+}
+
+// contacts returns every address at which another node may be.
+func (c *Cluster) contacts() []string {
+	contacts := slices.Clone(c.options.Join)
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for _, node := range c.nodes {
+		if node.ID != c.options.Node && node.Gossip != "" {
+			contacts = append(contacts, node.Gossip)
+		}
+	}
+	return contacts
+}

@@ -1,0 +1,92 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"math"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+)
+
+const sizeHintKey = "cluster_formation.target_cluster_size_hint"
+
+// Cluster is how a node finds others.
+type Cluster struct {
+	// SecretFile is empty for a lone node.
+	SecretFile string
+	// Join lists hosts, each with or without a gossip port.
+	Join []string
+	// Expect is zero, and Advertise empty, unless set.
+	Expect    int64
+	Advertise string
+
+	Port, GossipPort, MetadataPort int64
+
+	// listed and sizeHint are RabbitMQ's ways to say Join and Expect.
+	listed   map[string]string
+	sizeHint int64
+}
+
+func (c *Config) finishCluster() error {
+	cluster := &c.Cluster
+	if len(cluster.Join) == 0 && len(cluster.listed) > 0 {
+		// RabbitMQ's listed nodes form a cluster with no more said.
+		cluster.Join = slices.Compact(slices.Sorted(maps.Values(cluster.listed)))
+		cluster.Expect = cmp.Or(cluster.Expect, cluster.sizeHint, int64(len(cluster.listed)))
+	} else if len(cluster.Join) > 0 {
+		cluster.Expect = cmp.Or(cluster.Expect, cluster.sizeHint)
+	} else if cluster.sizeHint > 0 {
+		c.Ignored = append(c.Ignored, sizeHintKey)
+	}
+	switch alone := cluster.SecretFile == ""; {
+	case alone && (len(cluster.Join) > 0 || cluster.Expect > 1):
+		return errors.New("the nodes of a cluster need a shared secret: give each the same file, of 16 bytes or more, with --secret-file")
+	case alone && cluster.Advertise != "":
+		c.Ignored = append(c.Ignored, "cluster.advertise")
+	case alone:
+	case c.Engine == "memory":
+		return errors.New("storage.engine = memory cannot serve in a cluster, as a node must remember its votes: remove that setting, or --secret-file")
+	case cluster.Port == cluster.GossipPort, cluster.Port == cluster.MetadataPort, cluster.GossipPort == cluster.MetadataPort:
+		return errors.New("cluster.port, cluster.gossip_port and cluster.metadata_port must differ")
+	}
+	return nil
+}
+
+var (
+	fixedPort   = integer(1, math.MaxUint16)
+	clusterSize = integer(1, metadata.MaxReplicas)
+)
+
+func reachableHost(value string) (string, error) {
+	name, err := host(value)
+	if net.ParseIP(name).IsUnspecified() {
+		return "", errors.New("want an address that another node can dial")
+	}
+	return name, err
+}
+
+// hostOfNode takes a host, or a node's name such as rabbit@host.
+func hostOfNode(value string) (string, error) {
+	return reachableHost(value[strings.LastIndexByte(value, '@')+1:])
+}
+
+func hostList(value string) (hosts []string, err error) {
+	for _, entry := range strings.Fields(strings.ReplaceAll(value, ",", " ")) {
+		name, port, splitErr := net.SplitHostPort(entry)
+		if splitErr != nil {
+			entry, err = hostOfNode(entry)
+		} else if name, err = hostOfNode(name); err == nil {
+			_, err = fixedPort(port)
+			entry = net.JoinHostPort(name, port)
+		}
+		if err != nil {
+			return nil, errors.New("want hosts separated by commas, each with a gossip port if that differs, such as a,b,c:25683")
+		}
+		hosts = append(hosts, entry)
+	}
+	return hosts, nil
+}
