@@ -21,6 +21,8 @@ type Queue struct {
 
 	// Nodes hold the queue's messages.
 	Nodes []ID `json:"nodes"`
+	// Group is nil unless the queue is replicated.
+	Group *Group `json:"group,omitempty"`
 	// Run, unless zero, is the run of its node that the queue does not outlive.
 	Run ID `json:"run,omitempty"`
 	// Owner, unless zero, is the session that has the queue to itself.
@@ -28,6 +30,20 @@ type Queue struct {
 }
 
 func (q *Queue) identity() (string, []*string) { return "queue", []*string{&q.VHost, &q.Name} }
+
+// Group says how a queue's nodes form a Raft group.
+type Group struct {
+	// Founders are its first nodes, and never change. The first was its first leader.
+	Founders []ID `json:"founders"`
+	// Size is how many nodes should hold the queue, if the cluster has that many.
+	Size int `json:"size"`
+	// Version counts the changes to who should hold it.
+	Version uint64 `json:"version,omitempty"`
+	// Joined gives the version in which each node came, unless it is there as a founder.
+	Joined map[ID]uint64 `json:"joined,omitempty"`
+	// Leaving lists those of the queue's nodes that stay only until the group has let them go.
+	Leaving []ID `json:"leaving,omitempty"`
+}
 
 // Tombstone is the only warrant to remove a queue's data: a queue may be absent
 // from a view just because that is stale. The node deletes it when it is done.

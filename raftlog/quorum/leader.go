@@ -60,11 +60,11 @@ func (q *Replica) sendDeadLetters() {
 	}
 	q.sending, q.sendingFrom = true, before+1
 	q.store.workers.Go(func() {
-		if q.host.DeadLetter(letters) {
-			q.Do(func() {
-				q.sending = false
+		sent := q.host.DeadLetter(letters)
+		q.Do(func() {
+			if q.sending = false; sent {
 				q.sessions.Propose(codec.Append(nil, bury, before, uint64(len(letters))))
-			})
-		}
+			}
+		})
 	})
 }

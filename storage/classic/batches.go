@@ -73,7 +73,6 @@ type cursor struct {
 	queue        *Queue
 	batch        message.Batch
 	first, count uint64
-	bytesSeen    int
 }
 
 // view points m at a live message. If that cannot be read, it fails the store
@@ -87,7 +86,6 @@ func (c *cursor) view(id uint64, m *message.Message) bool {
 			return false
 		}
 		c.batch, c.first, c.count = batch, first, uint64(info.count)
-		c.bytesSeen += len(batch)
 	}
 	c.batch.View(int(id-c.first), m)
 	return true

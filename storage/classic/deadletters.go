@@ -2,9 +2,6 @@ package classic
 
 import "github.com/warrenmq/warren/storage/queue"
 
-// deadLetterBytes bounds the dead letters that a queue has under way.
-const deadLetterBytes = 1 << 20
-
 type deadLetterState uint8
 
 const (
@@ -49,25 +46,14 @@ func (q *Queue) nextDeadLetters(sent int) []queue.DeadLetter {
 	q.machine.Bury(&w.Step, sent)
 	q.apply(w)
 
-	var letters []queue.DeadLetter
-	bodies, size := cursor{queue: q}, 0
-	for _, dead := range q.machine.Dead() {
-		for id := dead.First; id <= dead.Last; id++ {
-			letter := queue.DeadLetter{Reason: dead.Reason}
-			if !bodies.view(id, &letter.Message) {
-				q.strandDeadLetters()
-				return nil
-			}
-			letters = append(letters, letter)
-			// A letter pins its whole batch, and takes room of its own.
-			if size += len(letter.Body) + letter.EnvelopeSize() + 256; size >= deadLetterBytes || bodies.bytesSeen >= 8*deadLetterBytes {
-				return letters
-			}
-		}
-	}
-	if len(letters) == 0 {
+	if len(q.machine.Dead()) == 0 {
 		q.deadLetters = nonePending
 		q.finishDeletions()
+		return nil
+	}
+	letters := q.machine.Letters((&cursor{queue: q}).view)
+	if letters == nil {
+		q.strandDeadLetters()
 	}
 	return letters
 }

@@ -81,7 +81,7 @@ func (q *Queue) Publish(batch message.Batch, done func(refused []int)) {
 		return
 	}
 	if q.unusable() != nil {
-		done(allPositions(batch))
+		done(batch.Positions())
 		return
 	}
 	first, durable := q.machine.NextID(), q.durable && batch.Persistent()
@@ -93,7 +93,7 @@ func (q *Queue) Publish(batch message.Batch, done func(refused []int)) {
 
 	answer := func(err error) {
 		if err != nil {
-			done(allPositions(batch))
+			done(batch.Positions())
 		} else {
 			done(refused)
 		}
@@ -106,14 +106,6 @@ func (q *Queue) Publish(batch message.Batch, done func(refused []int)) {
 	default:
 		q.store.pace(answer, q.store.err())
 	}
-}
-
-func allPositions(batch message.Batch) []int {
-	positions := make([]int, batch.Len())
-	for i := range positions {
-		positions[i] = i
-	}
-	return positions
 }
 
 // Purge implements [queue.Queue].

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/queue"
 )
 
 type logKind uint64
@@ -21,14 +22,10 @@ type logKind uint64
 const (
 	messageLog logKind = iota
 	exitLog
-	spillLog
-
-	logKindBits = 2
+	spillLog logKind = queue.ScratchLog
 )
 
-func logID(queueID uint64, kind logKind) storage.LogID {
-	return storage.LogID(queueID<<logKindBits | uint64(kind))
-}
+func logID(queueID uint64, kind logKind) storage.LogID { return queue.Log(queueID, uint64(kind)) }
 
 // Options configures a [Store].
 type Options struct {
@@ -65,7 +62,7 @@ func NewStore(engine storage.Engine, options Options) (*Store, error) {
 	}
 	s := &Store{engine: engine, options: options, found: make(map[uint64]bool)}
 	for _, log := range logs {
-		if id := uint64(log) >> logKindBits; log == logID(id, spillLog) {
+		if id := queue.OwnerOf(log); log == logID(id, spillLog) {
 			s.write(nil, storage.Change{Log: log, Drop: true})
 		} else {
 			s.found[id] = true
@@ -76,10 +73,7 @@ func NewStore(engine storage.Engine, options Options) (*Store, error) {
 
 // Erase removes the data of a queue that is not open, and calls done once that is on disk.
 func (s *Store) Erase(queueID uint64, done func(error)) {
-	s.write(done,
-		storage.Change{Log: logID(queueID, messageLog), Drop: true},
-		storage.Change{Log: logID(queueID, exitLog), Drop: true},
-		storage.Change{Log: logID(queueID, spillLog), Drop: true})
+	s.write(done, queue.Erasure(queueID)...)
 }
 
 // Sync waits until all earlier writes are on disk.

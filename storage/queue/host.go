@@ -6,8 +6,8 @@ import "github.com/warrenmq/warren/storage/message"
 type Host interface {
 	// DeadLetter routes the letters on, in order, and returns once their targets
 	// have answered; until then the queue keeps them. It returns false if the
-	// broker is stopping, and the queue must keep them for the next start. The
-	// queue holds no lock during the call.
+	// broker is stopping or no longer leads the queue, which must keep them for
+	// the next start or leader. The queue holds no lock during the call.
 	DeadLetter(letters []DeadLetter) bool
 
 	// Abandoned asks for the queue's deletion: it has expired, or is auto-delete

@@ -41,8 +41,8 @@ const (
 // AtLeastOnce is the dead-letter strategy that keeps a letter until it has a route and its targets accept it.
 const AtLeastOnce = "at-least-once"
 
-// Balanced is the leader locator that chooses the node with the fewest queues, and not the client's.
-const Balanced = "balanced"
+// ClientLocal is the leader locator that chooses the client's node. Any other chooses the one with the fewest queues.
+const ClientLocal = "client-local"
 
 // Settings is how a queue behaves. Times are in milliseconds, and numbers may be [None].
 type Settings struct {
@@ -117,7 +117,7 @@ var KnownSettings = []Setting{
 	{Argument: "x-delivery-limit", types: quorumOnly, apply: integer(None, math.MaxInt64, func(s *Settings) *int64 { return &s.DeliveryLimit })},
 	{Argument: "x-quorum-initial-group-size", types: quorumOnly, apply: integer(1, 255, func(s *Settings) *int64 { return &s.Replicas })},
 	{Argument: "x-queue-leader-locator", types: Types,
-		apply: oneOf(func(s *Settings) *string { return &s.Locator }, "client-local", Balanced, "random", "least-leaders")},
+		apply: oneOf(func(s *Settings) *string { return &s.Locator }, ClientLocal, "balanced", "random", "least-leaders")},
 
 	// Every value of these holds already: any queue pages to disk by itself.
 	{Argument: "x-queue-mode", types: classicOnly, apply: oneOf(unused[string], "default", "lazy")},

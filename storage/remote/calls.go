@@ -57,16 +57,22 @@ func (c *Client) Ask(command Command, take func(result *Event)) error {
 
 // Publish implements [queue.Queue].
 func (c *Client) Publish(batch message.Batch, done func(refused []int)) {
+	c.Offer(batch, func(refused []int, _ bool) { done(refused) })
+}
+
+// Offer is Publish, for a caller that must know if the messages were refused for want of a server.
+func (c *Client) Offer(batch message.Batch, done func(refused []int, unavailable bool)) {
 	c.Send(Command{Verb: Publish, Data: batch}, func(result *Event, err error) {
 		var refused []int
 		for _, position := range result.Numbers {
 			refused = append(refused, int(position))
 		}
 		// To a deleted queue, it is as if routed a moment later, to none.
-		if err != nil && !errors.Is(err, queue.ErrGone) {
+		unavailable := err != nil && !errors.Is(err, queue.ErrGone)
+		if unavailable {
 			refused = batch.Positions()
 		}
-		done(refused)
+		done(refused, unavailable)
 	})
 }
 

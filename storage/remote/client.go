@@ -97,13 +97,6 @@ func (c *Client) End(cause error) {
 	}
 }
 
-// Reachable reports whether any node that may serve the queue is up.
-func (c *Client) Reachable() bool {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	return slices.ContainsFunc(c.place.Nodes, c.board.Up)
-}
-
 // reset gives up the session.
 func (c *Client) reset(cause error) {
 	for _, sent := range c.awaited.All() {

@@ -19,7 +19,7 @@ func (m *Machine) Save(b []byte) []byte {
 
 func (c *consumer) save(b []byte) []byte {
 	b = codec.Append(b, uint64(c.id), c.turn, c.delivered, codec.Flag(c.cancelled), codec.Flag(c.toldStarved))
-	b = codec.AppendSigned(c.SubscribeOptions.Append(b), c.messages, c.bytes)
+	b = codec.AppendSigned(c.Append(b), c.messages, c.bytes)
 	var last uint64
 	b = codec.Append(b, uint64(c.unsettled.Len()))
 	for number := range c.unsettled.All() {

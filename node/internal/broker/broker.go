@@ -7,13 +7,19 @@ package broker
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
 	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/cluster/placement"
+	"github.com/warrenmq/warren/cluster/transport"
 	"github.com/warrenmq/warren/node/internal/routing"
 	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/raftlog/quorum"
 	"github.com/warrenmq/warren/storage/classic"
+	"github.com/warrenmq/warren/storage/queue"
+	"github.com/warrenmq/warren/storage/remote"
 )
 
 // Alarms says when publishers must wait.
@@ -22,13 +28,21 @@ type Alarms interface {
 	Raised() (reason string, changed <-chan struct{})
 }
 
+// Stores is where queues of each type are.
+type Stores struct {
+	Board   *remote.Switchboard
+	Classic *classic.Store
+	Quorum  *quorum.Store
+}
+
 // Options configures a [Broker].
 type Options struct {
-	Node     metadata.ID
-	Metadata *metadata.Store
-	Classic  *classic.Store
-	Alarms   Alarms
-	Logger   *slog.Logger
+	Node      metadata.ID
+	Metadata  *metadata.Store
+	Transport *transport.Transport
+	Stores
+	Alarms Alarms
+	Logger *slog.Logger
 	// Fail is told that the node cannot go on. It must not block.
 	Fail func(error)
 
@@ -38,6 +52,9 @@ type Options struct {
 	LoopbackUsers map[string]bool
 	// ConsumerTimeout is the default for how long a delivery may stay unsettled. Zero is for ever.
 	ConsumerTimeout time.Duration
+	// DefaultQueueType and Locator hold for a declaration that does not say.
+	DefaultQueueType queue.Type
+	Locator          string
 }
 
 // Broker is one node's share of the virtual hosts.
@@ -51,11 +68,14 @@ type Broker struct {
 	stopping context.Context
 	stop     context.CancelCauseFunc
 	janitor  janitor
+	placer   placement.Placer
+	// replyQueues holds the queue behind each of this node's reply addresses.
+	replyQueues sync.Map
 
 	mutex  sync.RWMutex
 	vhosts map[string]*vhost
-	// stored holds the queues whose messages are on this node.
-	stored map[metadata.ID]*classic.Queue
+	served map[metadata.ID]*servedQueue
+	held   map[metadata.ID]holding
 }
 
 var _ protocol.Broker = (*Broker)(nil)
@@ -70,10 +90,11 @@ type vhost struct {
 func New(options Options) *Broker {
 	b := &Broker{
 		Options: options, run: metadata.NewID(), loaded: make(chan struct{}),
-		vhosts: make(map[string]*vhost), stored: make(map[metadata.ID]*classic.Queue),
+		vhosts: make(map[string]*vhost), served: make(map[metadata.ID]*servedQueue), held: make(map[metadata.ID]holding),
 	}
 	b.stopping, b.stop = context.WithCancelCause(context.Background())
 	b.janitor = janitor{broker: b, wake: make(chan struct{}, 1)}
+	b.placer.Usable = func(node metadata.ID) bool { return b.Transport.Up(uint64(node)) }
 	return b
 }
 
@@ -83,31 +104,60 @@ func (b *Broker) Start() error {
 		func() error { return b.Metadata.Follow(b.observe) },
 		func() error { return context.Cause(b.stopping) },
 		func() error { return b.Metadata.Update(b.Seed.plant) },
-		b.janitor.sweep,
 		b.Classic.Sync, // from here on the queues may deliver, which a crash must not be able to hide
 	} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
-	close(b.loaded)
+	_ = b.janitor.sweep()                  // without a majority, it is done later
+	b.Metadata.Read(func(*metadata.View) { // so that no queue comes or goes meanwhile
+		close(b.loaded)
+		for id, held := range b.holdings() {
+			if held.classic != nil {
+				b.Board.Relay(uint64(id), held.classic)
+			}
+		}
+	})
+	b.serveReplies()
+	b.serveReplicaCalls()
+	askPresent.Serve(b.Transport, func(node metadata.ID) (bool, error) { return b.Transport.Up(uint64(node)), nil })
+	b.Transport.Watch(func(_ uint64, up bool) {
+		if up {
+			b.janitor.repair()
+		}
+	})
 	b.janitor.start()
+	b.janitor.workers.Go(b.watchForAbsence)
 	return nil
+}
+
+func (b *Broker) holdings() map[metadata.ID]holding {
+	b.mutex.RLock()
+	defer b.mutex.RUnlock()
+	return maps.Clone(b.held)
 }
 
 // BeginStop comes before the clients are sent away, so that their going deletes no auto-delete queue.
 func (b *Broker) BeginStop() { b.stop(nil) }
 
-// Close saves and closes the queues. Close the metadata store first.
+// Close saves and closes the classic queues. Close the metadata store first, and stop the Raft groups afterwards.
 func (b *Broker) Close() {
 	b.stop(nil)
 	b.janitor.workers.Wait()
 	b.mutex.Lock()
-	stored := b.stored
-	b.stored = make(map[metadata.ID]*classic.Queue)
+	served, held := b.served, b.held
+	b.served, b.held = make(map[metadata.ID]*servedQueue), make(map[metadata.ID]holding)
 	b.mutex.Unlock()
-	for _, q := range stored {
-		q.Close()
+	for _, q := range served {
+		if q.client != nil {
+			q.client.End(queue.ErrUnavailable)
+		}
+	}
+	for _, h := range held {
+		if h.classic != nil {
+			h.classic.Close()
+		}
 	}
 }
 

@@ -2,7 +2,6 @@ package broker
 
 import (
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/warrenmq/warren/protocol/wire091"
@@ -10,32 +9,77 @@ import (
 	"github.com/warrenmq/warren/storage/queue"
 )
 
+// The pauses between attempts at a dead letter grow from the first to the second.
+const minLetterDelay, maxLetterDelay = 50 * time.Millisecond, 2 * time.Second
+
+// letter is a dead message on its way.
+type letter struct {
+	*message.Message
+	history deaths
+	// owed, unless nil, lists the only targets that have yet to take it.
+	owed []*servedQueue
+}
+
 // DeadLetter implements [queue.Host]. As in RabbitMQ, a letter is dropped if it
-// has no route, if its target refuses it, or if it would go round for ever.
-func (q *servedQueue) DeadLetter(letters []queue.DeadLetter) bool {
+// would go round for ever and, unless the strategy is at-least-once, if it has no
+// route or its target refuses it. It waits for a target whose node is down.
+func (q *servedQueue) DeadLetter(dead []queue.DeadLetter) bool {
 	b := q.broker
 	select {
 	case <-b.loaded:
 	case <-b.stopping.Done():
 		return false
 	}
-	s, now := newShipment(), time.Now()
-	for i := range letters {
-		m := &letters[i].Message
-		history := recordDeath(m, q.record.Name, letters[i].Reason, now)
+	letters, now := make([]letter, len(dead)), time.Now()
+	for i := range dead {
+		m := &dead[i].Message
+		letters[i] = letter{Message: m, history: recordDeath(m, q.record.Name, dead[i].Reason, now)}
 		q.readdress(m)
-		s.aim(slices.DeleteFunc(s.findRoute(q.vhost, m).Queues, func(target *servedQueue) bool {
-			return history.cyclesThrough(target.record.Name)
-		}))
-		s.add(m)
 	}
-	var answered sync.WaitGroup
-	answered.Add(len(letters))
-	s.send(new(credit), 0, func(numbers queue.Span, _ bool) { answered.Add(-numbers.Len()) })
-	s.recycle()
-	answered.Wait()
-	// A target that is being closed refuses everything, and that must not count.
-	return b.stopping.Err() == nil
+	for delay := minLetterDelay; ; delay = min(2*delay, maxLetterDelay) {
+		// A target that is being closed refuses everything, and that must not count.
+		if letters = q.forward(letters); len(letters) == 0 || b.stopping.Err() != nil {
+			return b.stopping.Err() == nil
+		}
+		if delay == minLetterDelay {
+			b.Logger.Warn("dead letters wait for a queue that can take them", "queue", q.record.Name, "vhost", q.vhost.name)
+		}
+		select {
+		case <-time.After(delay):
+		case <-b.stopping.Done():
+			return false
+		}
+		if group := b.holding(q.record.ID).group; q.record.Group != nil && (group == nil || group.Leader() != uint64(b.Node)) {
+			return false
+		}
+	}
+}
+
+// forward makes one attempt, and returns the letters that need another.
+func (q *servedQueue) forward(letters []letter) (again []letter) {
+	insist := q.settings.DeadLetterStrategy == queue.AtLeastOnce
+	s, unrouted := newShipment(), make([]bool, len(letters))
+	for i := range letters {
+		l := &letters[i]
+		targets := s.findRoute(q.vhost, l.Message).Queues
+		unrouted[i] = len(targets) == 0
+		s.aim(slices.DeleteFunc(targets, func(target *servedQueue) bool {
+			return l.history.cyclesThrough(target.record.Name) || l.owed != nil && !slices.Contains(l.owed, target)
+		}))
+		s.add(l.Message)
+		l.owed = nil
+	}
+	for _, r := range s.sendAndWait(q.broker.stopping) {
+		if insist || r.unavailable {
+			letters[r.position].owed = append(letters[r.position].owed, r.queue)
+		}
+	}
+	for i, l := range letters {
+		if l.owed != nil || insist && unrouted[i] {
+			again = append(again, l)
+		}
+	}
+	return again
 }
 
 // readdress sends a dead message to the dead-letter exchange, and stops it from expiring again.

@@ -1,7 +1,9 @@
 package broker
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/warrenmq/warren/cluster/metadata"
@@ -9,18 +11,18 @@ import (
 	"github.com/warrenmq/warren/storage/queue"
 )
 
-const (
-	typeArgument = "x-queue-type"
-	classicType  = "classic"
-)
+const typeArgument = "x-queue-type"
 
 func (s *session) DeclareQueue(declared protocol.Queue) (string, queue.Status, error) {
 	if strings.HasPrefix(declared.Name, protocol.ReplyQueue) {
 		status, err := s.CheckQueue(declared.Name)
 		return declared.Name, status, err
 	}
-	record := s.newRecord(declared)
 	var status queue.Status
+	if err := checkUnreserved("queue", declared.Name); err != nil {
+		return "", status, err
+	}
+	record := s.newRecord(declared)
 	for {
 		found, err := s.tryQueue(record.Name, func(q *servedQueue) (err error) {
 			if err = s.checkEquivalent(record, q); err == nil {
@@ -31,12 +33,7 @@ func (s *session) DeclareQueue(declared protocol.Queue) (string, queue.Status, e
 		if found || err != nil {
 			return record.Name, status, err
 		}
-		if declared.Name != "" {
-			if err := checkUnreserved("queue", declared.Name); err != nil {
-				return "", status, err
-			}
-		}
-		if created, err := s.createQueue(record); created || err != nil {
+		if created, err := s.createQueue(declared, *record); created || err != nil {
 			return record.Name, status, err
 		}
 	}
@@ -44,15 +41,16 @@ func (s *session) DeclareQueue(declared protocol.Queue) (string, queue.Status, e
 
 func (s *session) newRecord(declared protocol.Queue) *metadata.Queue {
 	record := &metadata.Queue{
-		VHost: s.vhost.name, Name: declared.Name, ID: metadata.NewID(), Type: classicType,
+		VHost: s.vhost.name, Name: declared.Name, ID: metadata.NewID(), Type: string(queue.Classic),
 		Durable: declared.Durable && !declared.Exclusive, AutoDelete: declared.AutoDelete, Arguments: declared.Arguments,
-		Nodes: []metadata.ID{s.broker.Node},
 	}
 	if record.Name == "" {
 		record.Name = protocol.GenerateName("amq.gen-")
 	}
 	if given := declared.Arguments.Get(typeArgument); given.Present() {
 		record.Type = given.String()
+	} else if unreplicable(declared) == "" && declared.Name != "" {
+		record.Type = string(s.broker.DefaultQueueType)
 	}
 	if !record.Durable {
 		record.Run = s.broker.run
@@ -63,45 +61,72 @@ func (s *session) newRecord(declared protocol.Queue) *metadata.Queue {
 	return record
 }
 
-// createQueue returns false if another queue has taken the name.
-func (s *session) createQueue(record *metadata.Queue) (created bool, err error) {
-	if err := s.checkArguments(record); err != nil {
+// unreplicable names the property, if any, that only a classic queue may have.
+func unreplicable(declared protocol.Queue) string {
+	switch {
+	case declared.AutoDelete:
+		return "auto-delete"
+	case declared.Exclusive:
+		return "exclusive-owner"
+	case !declared.Durable:
+		return "non-durable"
+	}
+	return ""
+}
+
+// createQueue returns false if another queue has the name.
+func (s *session) createQueue(declared protocol.Queue, record metadata.Queue) (created bool, err error) {
+	b := s.broker
+	settings, err := s.checkDeclaration(declared, &record)
+	if err != nil {
 		return false, err
 	}
-	if record.Owner != 0 {
-		// Noted first: a change that seems to have failed may yet take effect.
-		if s.owned == nil {
-			s.owned = make(map[string]*metadata.Queue)
-		}
-		s.owned[record.Name] = record
+	home, size := b.Node, int(settings.Replicas)
+	if locator := cmp.Or(settings.Locator, b.Locator); record.Run == 0 && locator != "" && locator != queue.ClientLocal {
+		home = 0
 	}
-	err = s.broker.Metadata.Update(func(c *metadata.Change) error {
-		if created = metadata.Get(c.View, record) == nil; created {
-			c.Put(record)
+	if record.Type == string(queue.Classic) {
+		size = 0
+	}
+	if record.Owner != 0 {
+		s.own(&record)
+	}
+	err = b.Metadata.Update(func(c *metadata.Change) error {
+		switch current := metadata.Get(c.View, &record); {
+		case current == nil:
+			b.placer.Place(c.View, &record, home, size)
+			c.Put(&record)
+		case b.outlived(current):
+			c.DeleteQueues(current)
 		}
+		created = metadata.Get(c.View, &record) == nil
 		return nil
 	})
 	return created, err
 }
 
-func (s *session) checkArguments(record *metadata.Queue) error {
-	subject := s.vhost.describe("queue", record.Name)
-	if record.Type != classicType {
-		return protocol.PreconditionFailed.Errorf(
-			"invalid arg '%s' for %s: unsupported queue type '%s'", typeArgument, subject, record.Type)
+func (s *session) checkDeclaration(declared protocol.Queue, record *metadata.Queue) (settings queue.Settings, err error) {
+	subject, kind, refuse := s.vhost.describe("queue", record.Name), queue.Type(record.Type), protocol.PreconditionFailed.Errorf
+	switch {
+	case !slices.Contains(queue.Types, kind):
+		return settings, refuse("invalid arg '%s' for %s: unsupported queue type '%s'", typeArgument, subject, kind)
+	case kind == queue.Classic:
+	case declared.Name == "":
+		return settings, refuse("Cannot declare a server-named queue for type rabbit_%s_queue", kind)
+	case unreplicable(declared) != "":
+		return settings, refuse("invalid property '%s' for %s", unreplicable(declared), subject)
 	}
 	if err := checkExchangeArgument(subject, record.Arguments, "x-dead-letter-exchange"); err != nil {
-		return err
+		return settings, err
 	}
-	_, err := queue.ParseSettings(queue.Classic, record.Arguments)
+	settings, err = queue.ParseSettings(kind, record.Arguments)
 	switch invalid, ok := errors.AsType[*queue.ArgumentError](err); {
 	case !ok:
-		return err
+		return settings, err
 	case errors.Is(invalid.Cause, queue.ErrOtherQueueType):
-		return protocol.PreconditionFailed.Errorf(
-			"invalid arg '%s' for %s of queue type rabbit_%s_queue", invalid.Argument, subject, record.Type)
+		return settings, refuse("invalid arg '%s' for %s of queue type rabbit_%s_queue", invalid.Argument, subject, kind)
 	default:
-		return protocol.PreconditionFailed.Errorf("invalid arg '%s' for %s: %s", invalid.Argument, subject, invalid.Cause)
+		return settings, refuse("invalid arg '%s' for %s: %s", invalid.Argument, subject, invalid.Cause)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/cluster/placement"
 )
 
 const (
@@ -24,15 +25,35 @@ type janitor struct {
 	mutex   sync.Mutex
 	doomed  []*metadata.Queue
 	retired []*metadata.Tombstone
+	settled []settledGroup
+	// repairs has an element for each request to look for queues with too few replicas.
+	repairs []struct{}
 }
 
-// doom has a queue deleted.
-func (j *janitor) doom(records ...*metadata.Queue) {
+type settledGroup struct {
+	record  *metadata.Queue
+	version uint64
+}
+
+func (j *janitor) add(note func()) {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
-	j.doomed = append(j.doomed, records...)
+	note()
 	j.signal()
 }
+
+// doom has queues deleted.
+func (j *janitor) doom(records ...*metadata.Queue) {
+	j.add(func() { j.doomed = append(j.doomed, records...) })
+}
+
+// settle has the nodes released that a queue's group has let go.
+func (j *janitor) settle(record *metadata.Queue, version uint64) {
+	j.add(func() { j.settled = append(j.settled, settledGroup{record, version}) })
+}
+
+// repair has queues given the replicas that they lack.
+func (j *janitor) repair() { j.add(func() { j.repairs = append(j.repairs, struct{}{}) }) }
 
 // retire has a tombstone deleted, whose work is done.
 func (j *janitor) retire(tombstone *metadata.Tombstone) {
@@ -52,41 +73,66 @@ func (j *janitor) signal() {
 
 func (j *janitor) start() {
 	j.workers.Go(func() {
-		for {
+		for failing := false; ; {
 			select {
 			case <-j.broker.stopping.Done():
 				return
 			case <-j.wake:
 			}
-			if err := j.sweep(); err != nil && j.broker.stopping.Err() == nil {
-				j.broker.Logger.Warn("cannot delete unused queues yet", "error", err)
-				time.AfterFunc(sweepDelay, j.signal)
+			err := j.sweep()
+			if err != nil && j.broker.stopping.Err() == nil {
+				if time.AfterFunc(sweepDelay, j.signal); !failing {
+					j.broker.Logger.Warn("cannot delete unused queues or move replicas yet", "error", err)
+				}
 			}
+			failing = err != nil
 		}
 	})
 }
 
 // sweep does all that is waiting. One goroutine at a time calls it.
 func (j *janitor) sweep() error {
-	for {
-		j.mutex.Lock()
-		doomed, retired := j.doomed[:min(len(j.doomed), sweepSize)], j.retired[:min(len(j.retired), sweepSize)]
-		j.mutex.Unlock()
-		if len(doomed)+len(retired) == 0 {
-			return nil
-		}
-		err := j.broker.Metadata.Update(func(c *metadata.Change) error {
-			deleteQueues(c, doomed...)
-			for _, tombstone := range retired {
+	for _, do := range []func() error{
+		chore(j, &j.doomed, func(c *metadata.Change, records []*metadata.Queue) { deleteQueues(c, records...) }),
+		chore(j, &j.retired, func(c *metadata.Change, tombstones []*metadata.Tombstone) {
+			for _, tombstone := range tombstones {
 				c.Delete(tombstone)
 			}
-			return nil
-		})
-		if err != nil {
+		}),
+		chore(j, &j.settled, func(c *metadata.Change, groups []settledGroup) {
+			seen := make(map[metadata.ID]uint64)
+			for _, group := range groups {
+				if seen[group.record.ID] != group.version {
+					seen[group.record.ID] = group.version
+					placement.Settle(c, group.record, group.version)
+				}
+			}
+		}),
+		chore(j, &j.repairs, func(c *metadata.Change, _ []struct{}) { j.broker.placer.Repair(c) }),
+	} {
+		if err := do(); err != nil {
 			return err
 		}
-		j.mutex.Lock()
-		j.doomed, j.retired = j.doomed[len(doomed):], j.retired[len(retired):]
-		j.mutex.Unlock()
+	}
+	return nil
+}
+
+// chore returns a function that works through one of the janitor's lists.
+func chore[T any](j *janitor, list *[]T, plan func(*metadata.Change, []T)) func() error {
+	return func() error {
+		for {
+			j.mutex.Lock()
+			items := (*list)[:min(len(*list), sweepSize)]
+			j.mutex.Unlock()
+			if len(items) == 0 {
+				return nil
+			}
+			if err := j.broker.Metadata.Update(func(c *metadata.Change) error { plan(c, items); return nil }); err != nil {
+				return err
+			}
+			j.mutex.Lock()
+			*list = (*list)[len(items):]
+			j.mutex.Unlock()
+		}
 	}
 }

@@ -27,6 +27,9 @@ func (s *session) tryQueue(name string, use func(*servedQueue) error) (found boo
 			return true, err
 		}
 		err := use(q)
+		if errors.Is(err, queue.ErrUnavailable) {
+			return true, q.unavailable()
+		}
 		if err != nil && !errors.Is(err, queue.ErrGone) {
 			// A refusal counts only if the queue does.
 			if _, stateErr := q.Status(false); errors.Is(stateErr, queue.ErrGone) {
@@ -43,6 +46,13 @@ func (s *session) tryQueue(name string, use func(*servedQueue) error) (found boo
 		}
 	}
 	return true, errStopping
+}
+
+func (q *servedQueue) unavailable() error {
+	if q.record.Group != nil {
+		return protocol.InternalError.Errorf("%s has no leader: a majority of its nodes must be up", q)
+	}
+	return protocol.NotFound.Errorf("home node '%s' of durable %s is down or inaccessible", q.broker.nodeName(q.record.Nodes[0]), q)
 }
 
 // withQueue is tryQueue for a queue that must exist.
@@ -93,6 +103,8 @@ func (s *session) DeleteQueue(name string, ifUnused, ifEmpty bool) (int, error) 
 	found, err := s.tryQueue(name, func(q *servedQueue) (err error) {
 		doomed = q.record
 		switch status, err = q.Status(false); {
+		case errors.Is(err, queue.ErrUnavailable) && !ifEmpty && !ifUnused:
+			return nil // its nodes erase it when they return
 		case ifEmpty && status.Ready > 0:
 			return protocol.PreconditionFailed.Errorf("%s not empty", q)
 		case ifUnused && status.Consumers > 0:

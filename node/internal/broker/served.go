@@ -2,61 +2,156 @@ package broker
 
 import (
 	"fmt"
+	"slices"
+	"sync/atomic"
 
 	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/cluster/placement"
+	"github.com/warrenmq/warren/raftlog"
 	"github.com/warrenmq/warren/storage/classic"
 	"github.com/warrenmq/warren/storage/queue"
+	"github.com/warrenmq/warren/storage/remote"
 )
 
 // servedQueue is a queue that this node's clients can use, and that queue's [queue.Host].
 type servedQueue struct {
 	queue.Queue
-	broker   *Broker
-	vhost    *vhost
+	broker *Broker
+	vhost  *vhost
+	// record is as the queue was first served: where a replicated one is may have changed since.
 	record   *metadata.Queue
 	settings queue.Settings
+	// client is nil for a classic queue on this node.
+	client *remote.Client
 	// forReplies marks the queue behind a direct reply-to address. Its record is
 	// not in the metadata, and a client can only publish to it.
 	forReplies bool
+	withdrawn  atomic.Bool
+}
+
+// holding is what this node holds of a queue.
+type holding struct {
+	// remove erases it, and calls done, which must not block.
+	remove func(done func(error))
+	// Either classic or group is set.
+	classic *classic.Queue
+	group   *raftlog.Group
 }
 
 func (q *servedQueue) String() string { return q.vhost.describe("queue", q.record.Name) }
 
+func nodeNumbers(nodes []metadata.ID) (numbers []uint64) {
+	for _, node := range nodes {
+		numbers = append(numbers, uint64(node))
+	}
+	return numbers
+}
+
 // serve opens the queue and routes to it.
 func (b *Broker) serve(q *servedQueue) (err error) {
 	record := q.record
-	if q.settings, err = queue.ParseSettings(queue.Classic, record.Arguments); err != nil {
+	if q.settings, err = queue.ParseSettings(queue.Type(record.Type), record.Arguments); err != nil {
 		return fmt.Errorf("loading %s: %w", q, err)
 	}
 	q.settings.AutoDelete = record.AutoDelete
-	opened, err := b.Classic.Open(classic.Definition{
-		ID: uint64(record.ID), Name: q.String(), Durable: record.Durable, Settings: q.settings, Host: q,
-	})
+	if record.Group == nil && record.Nodes[0] == b.Node {
+		err = b.openClassic(q)
+	} else {
+		q.client = b.Board.Connect(uint64(record.ID), remote.Place{Nodes: nodeNumbers(record.Nodes), Replicated: record.Group != nil})
+		q.Queue, err = q.client, b.followGroup(q, record)
+	}
+	if err == nil {
+		b.mutex.Lock()
+		b.served[record.ID] = q
+		b.mutex.Unlock()
+		q.vhost.routes.SetQueue(record.Name, q)
+	}
+	return err
+}
+
+func (b *Broker) openClassic(q *servedQueue) error {
+	id := uint64(q.record.ID)
+	opened, err := b.Classic.Open(classic.Definition{ID: id, Name: q.String(), Durable: q.record.Durable, Settings: q.settings, Host: q})
 	if err != nil {
 		return err
 	}
 	q.Queue = opened
-	b.mutex.Lock()
-	b.stored[record.ID] = opened
-	b.mutex.Unlock()
-	q.vhost.routes.SetQueue(record.Name, q)
+	b.hold(q.record.ID, holding{remove: opened.Delete, classic: opened})
+	select {
+	case <-b.loaded:
+		b.Board.Relay(id, opened)
+	default: // it may not deliver yet: see Start
+	}
 	return nil
+}
+
+// followGroup makes this node's part in a replicated queue match its record.
+func (b *Broker) followGroup(q *servedQueue, record *metadata.Queue) error {
+	if record.Group == nil {
+		return nil
+	}
+	if q.client.Move(nodeNumbers(record.Nodes)); !slices.Contains(record.Nodes, b.Node) {
+		return nil
+	}
+	held := b.holding(record.ID)
+	if held.group == nil {
+		replica, err := b.Quorum.Open(raftlog.Definition{
+			Group: uint64(record.ID), Replica: placement.Replica(record, b.Node), Name: q.String(), Founders: placement.Founders(record),
+			Settled: func(version uint64) { b.janitor.settle(record, version) },
+		}, q.settings, q)
+		if err != nil {
+			return err
+		}
+		held = holding{remove: replica.Delete, group: replica.Group}
+		b.hold(record.ID, held)
+	}
+	if record.Group.Version > 0 {
+		held.group.SetMembers(placement.Members(record), record.Group.Version)
+	}
+	return nil
+}
+
+func (b *Broker) hold(id metadata.ID, held holding) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.held[id] = held
+}
+
+func (b *Broker) holding(id metadata.ID) holding {
+	b.mutex.RLock()
+	defer b.mutex.RUnlock()
+	return b.held[id]
+}
+
+// unserve undoes serve, but leaves the queue's data to its tombstone.
+func (b *Broker) unserve(record *metadata.Queue) {
+	b.mutex.Lock()
+	q := b.served[record.ID]
+	delete(b.served, record.ID)
+	b.mutex.Unlock()
+	if q == nil {
+		return
+	}
+	q.withdrawn.Store(true)
+	if q.vhost.routes.RemoveQueue(record.Name); q.client != nil {
+		q.client.End(queue.ErrGone)
+	}
 }
 
 // erase removes a queue's data from this node, and calls done if that works.
 // If it does not, the node is stopping.
 func (b *Broker) erase(id metadata.ID, done func()) {
 	b.mutex.Lock()
-	opened := b.stored[id]
-	delete(b.stored, id)
+	held := b.held[id]
+	delete(b.held, id)
 	b.mutex.Unlock()
 	erased := func(err error) {
 		if err == nil {
 			done()
 		}
 	}
-	if opened != nil {
-		opened.Delete(erased)
+	if b.Board.Offer(uint64(id), nil); held.remove != nil {
+		held.remove(erased)
 	} else {
 		b.Classic.Erase(uint64(id), erased)
 	}

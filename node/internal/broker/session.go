@@ -14,8 +14,10 @@ type session struct {
 	user   string
 	id     metadata.ID
 	// owned holds the session's exclusive queues, by name.
-	owned  map[string]*metadata.Queue
-	credit credit
+	owned map[string]*metadata.Queue
+	// ownedLimit is the size at which owned is next rid of queues that have gone by themselves.
+	ownedLimit int
+	credit     credit
 }
 
 // Open implements [protocol.Broker].
@@ -32,6 +34,18 @@ func (s *session) HeldBack() (string, <-chan struct{}) {
 		return reason, changed
 	}
 	return "", s.credit.exhausted()
+}
+
+// own notes an exclusive queue, before it is created: a change that seems to have failed may yet take effect.
+func (s *session) own(record *metadata.Queue) {
+	if s.owned == nil {
+		s.owned = make(map[string]*metadata.Queue)
+	}
+	if len(s.owned) >= s.ownedLimit {
+		maps.DeleteFunc(s.owned, func(name string, _ *metadata.Queue) bool { return s.vhost.routes.Queue(name) == nil })
+		s.ownedLimit = 2*len(s.owned) + 16
+	}
+	s.owned[record.Name] = record
 }
 
 func (s *session) Close() {

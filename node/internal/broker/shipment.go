@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"context"
 	"slices"
 	"sync"
 
@@ -47,11 +48,15 @@ func newShipment() *shipment { return shipmentPool.Get().(*shipment) }
 
 func (s *shipment) size() int { return s.stage.Size() + 4*s.copies }
 
-// findRoute routes by the message's key, and by those in its CC and BCC.
-func (s *shipment) findRoute(v *vhost, m *message.Message) *routing.Route[*servedQueue] {
+// keysOf returns the message's key, and those in its CC and BCC.
+func (s *shipment) keysOf(m *message.Message) [][]byte {
 	s.keys = appendKeys(append(s.keys[:0], m.RoutingKey), m.Headers().Get(ccHeader))
 	s.keys = appendKeys(s.keys, m.Annotations.Get(bccHeader))
-	v.routes.Route(m, s.keys, &s.route)
+	return s.keys
+}
+
+func (s *shipment) findRoute(v *vhost, m *message.Message) *routing.Route[*servedQueue] {
+	v.routes.Route(m, s.keysOf(m), &s.route)
 	return &s.route
 }
 
@@ -89,25 +94,71 @@ func (s *shipment) send(credit *credit, first uint64, report func(queue.Span, bo
 	if report != nil {
 		awaited = newReceipt(first, s.count, s.parcels, report)
 	}
+	s.eachBatch(awaited != nil, func(q *servedQueue, batch message.Batch, positions []int32) {
+		size := len(batch)
+		credit.take(size)
+		q.Publish(batch, func(refused []int) {
+			if credit.give(size); awaited != nil {
+				awaited.answer(positions, refused)
+			}
+		})
+	})
+}
+
+// refusal says that a queue did not take the message at a position.
+type refusal struct {
+	queue       *servedQueue
+	position    int32
+	unavailable bool
+}
+
+// sendAndWait is send for the broker's own messages. It recycles the shipment, and
+// returns once every queue has answered, or with nothing when the context ends.
+func (s *shipment) sendAndWait(ctx context.Context) (refusals []refusal) {
+	var answers []chan []refusal
+	s.eachBatch(true, func(q *servedQueue, batch message.Batch, positions []int32) {
+		answer := make(chan []refusal, 1)
+		answers = append(answers, answer)
+		done := func(refused []int, unavailable bool) {
+			var these []refusal
+			for _, i := range refused {
+				these = append(these, refusal{q, positions[i], unavailable})
+			}
+			answer <- these
+		}
+		if q.client != nil && q.record.Group == nil {
+			q.client.Offer(batch, done)
+		} else {
+			q.Publish(batch, func(refused []int) { done(refused, false) })
+		}
+	})
+	s.recycle()
+	for _, answer := range answers {
+		select {
+		case these := <-answer:
+			refusals = append(refusals, these...)
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return refusals
+}
+
+// eachBatch cuts each queue's batches. Their positions are only lent, unless they are to be kept.
+func (s *shipment) eachBatch(keep bool, use func(*servedQueue, message.Batch, []int32)) {
 	var positions []int32
 	for i, p := range s.parcels {
 		// Queues that get the same messages share the same batches.
 		if i == 0 || !slices.Equal(p.positions, s.parcels[i-1].positions) {
 			s.cut(p.positions)
-			if positions = p.positions; awaited != nil {
+			if positions = p.positions; keep {
 				positions = slices.Clone(positions)
 			}
 		}
 		rest := positions
 		for _, batch := range s.batches {
-			inBatch, size := rest[:batch.Len()], len(batch)
-			rest = rest[len(inBatch):]
-			credit.take(size)
-			p.queue.Publish(batch, func(refused []int) {
-				if credit.give(size); awaited != nil {
-					awaited.answer(inBatch, refused)
-				}
-			})
+			use(p.queue, batch, rest[:batch.Len()])
+			rest = rest[batch.Len():]
 		}
 	}
 }

@@ -83,6 +83,9 @@ type exchange struct {
 
 // Table routes to queues of type Q. It is safe for concurrent use, and the zero Table is empty.
 type Table[Q comparable] struct {
+	// Elsewhere, unless nil, may find a queue for a key that names none on the default exchange.
+	Elsewhere func(key []byte) (Q, bool)
+
 	version   atomic.Uint64
 	mutex     sync.RWMutex
 	exchanges map[string]*exchange
@@ -185,7 +188,11 @@ func (t *Table[Q]) Route(m *message.Message, keys [][]byte, route *Route[Q]) {
 // routeByName is the default exchange.
 func (t *Table[Q]) routeByName(route *Route[Q]) {
 	for _, key := range route.search.keys {
-		if q, found := t.queues[string(key)]; found {
+		q, found := t.queues[string(key)]
+		if !found && t.Elsewhere != nil {
+			q, found = t.Elsewhere(key)
+		}
+		if found {
 			route.queues.add(q)
 		}
 	}

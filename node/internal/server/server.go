@@ -12,25 +12,14 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
-
 	"github.com/warrenmq/warren/cluster"
 	"github.com/warrenmq/warren/node/internal/alarm"
 	"github.com/warrenmq/warren/node/internal/broker"
 	"github.com/warrenmq/warren/node/internal/config"
 	"github.com/warrenmq/warren/node/internal/datadir"
 	"github.com/warrenmq/warren/protocol/amqp091"
-	"github.com/warrenmq/warren/storage"
-	"github.com/warrenmq/warren/storage/classic"
-	"github.com/warrenmq/warren/storage/memoryengine"
-	"github.com/warrenmq/warren/storage/pebbleengine"
+	"github.com/warrenmq/warren/storage/queue"
 )
-
-// maxResidentMessages is the most memory that queues keep for messages. It holds
-// what consumers are about to take; more would save no disk reads on a long queue.
-const maxResidentMessages = 64 << 20
-
-var engines = map[string]storage.Opener{"pebble": pebbleengine.Open, "memory": memoryengine.Open}
 
 // Server is a running node.
 type Server struct {
@@ -101,7 +90,7 @@ func (s *Server) assemble(ctx context.Context) error {
 	s.onClose(dir.Close)
 	s.logger.Info("starting", "version", Version(), "node", s.Name, "data", dir.Path, "engine", c.Engine)
 
-	queues, err := s.openQueues(dir)
+	engine, err := s.openEngine(dir)
 	if err != nil {
 		return err
 	}
@@ -115,10 +104,16 @@ func (s *Server) assemble(ctx context.Context) error {
 	})
 	s.onClose(alarms.Close)
 
+	stores, err := s.openStores(dir, engine)
+	if err != nil {
+		return err
+	}
 	b := broker.New(broker.Options{
-		Node: dir.Node, Metadata: s.cluster.Metadata, Classic: queues, Alarms: s.cluster, Logger: s.logger, Fail: s.fail,
+		Node: dir.Node, Metadata: s.cluster.Metadata, Transport: s.cluster.Transport, Stores: stores,
+		Alarms: s.cluster, Logger: s.logger, Fail: s.fail,
 		Seed:          broker.Seed{User: c.DefaultUser, Password: c.DefaultPassword, VHost: c.DefaultVHost, Tags: c.Tags()},
 		LoopbackUsers: c.LoopbackUsers, ConsumerTimeout: c.ConsumerTimeout,
+		DefaultQueueType: queue.Type(c.DefaultQueueType), Locator: c.QueueLeaderLocator,
 	})
 	s.onClose(b.Close)
 	s.onClose(s.cluster.Metadata.Close)
@@ -126,25 +121,6 @@ func (s *Server) assemble(ctx context.Context) error {
 		return err
 	}
 	return s.listen(b)
-}
-
-func (s *Server) openQueues(dir *datadir.Dir) (*classic.Store, error) {
-	if s.config.Engine == "memory" {
-		s.logger.Warn("storage.engine = memory: no message outlives this process, though it be confirmed")
-	}
-	engine, err := engines[s.config.Engine](storage.Options{Dir: dir.Messages(), FS: vfs.Default, Logger: s.logger})
-	if err != nil {
-		return nil, err
-	}
-	s.closers = append(s.closers, engine.Close)
-	queues, err := classic.NewStore(engine, classic.Options{
-		MemoryBudget: max(min(maxResidentMessages, MemoryWatermark(&s.config)/8), 1<<20), Fail: s.fail,
-	})
-	if err != nil {
-		return nil, err
-	}
-	s.closers = append(s.closers, queues.Close)
-	return queues, nil
 }
 
 func (s *Server) listen(b *broker.Broker) error {

@@ -1,0 +1,71 @@
+package broker
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/cluster/rpc"
+)
+
+// A node that is absent at this many roll calls in a row loses the queues that would not have outlived its process.
+const rollCallInterval, absentRollCalls = time.Second, 5
+
+// askPresent asks a node whether it can reach another.
+const askPresent rpc.Service[metadata.ID, bool] = "present"
+
+// nodes returns the cluster's members: those that this node can reach, and the others.
+func (b *Broker) nodes() (up, down []metadata.ID) {
+	b.Metadata.Read(func(view *metadata.View) {
+		for node := range metadata.All[metadata.Node](view) {
+			if b.Transport.Up(uint64(node.ID)) {
+				up = append(up, node.ID)
+			} else {
+				down = append(down, node.ID)
+			}
+		}
+	})
+	return up, down
+}
+
+// watchForAbsence runs until the broker stops.
+func (b *Broker) watchForAbsence() {
+	var absences map[metadata.ID]int
+	for ticks := time.Tick(rollCallInterval); ; {
+		select {
+		case <-b.stopping.Done():
+			return
+		case <-ticks:
+		}
+		before := absences
+		absences = make(map[metadata.ID]int)
+		up, down := b.nodes()
+		for _, node := range down {
+			if before[node] >= absentRollCalls {
+				absences[node] = before[node]
+			} else if count := before[node] + 1; b.absent(node, up, len(up)+len(down)) && (count < absentRollCalls || b.clearUpAfter(node) == nil) {
+				absences[node] = count
+			}
+		}
+	}
+}
+
+// absent takes a majority's word, and no one's against it: it may be this node that is cut off.
+func (b *Broker) absent(node metadata.ID, witnesses []metadata.ID, members int) bool {
+	answers := slices.Collect(maps.Values(askPresent.AskAll(b.stopping, b.Transport, witnesses, node)))
+	return len(answers) > members/2 && !slices.Contains(answers, true)
+}
+
+func (b *Broker) clearUpAfter(node metadata.ID) error {
+	return b.Metadata.Update(func(c *metadata.Change) error {
+		var transient []*metadata.Queue
+		for q := range metadata.All[metadata.Queue](c.View) {
+			if q.Run != 0 && q.Nodes[0] == node && !b.Transport.Up(uint64(node)) {
+				transient = append(transient, q)
+			}
+		}
+		c.DeleteQueues(transient...)
+		return nil
+	})
+}

@@ -1,0 +1,49 @@
+package server
+
+import (
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/warrenmq/warren/cluster/carrier"
+	"github.com/warrenmq/warren/node/internal/broker"
+	"github.com/warrenmq/warren/node/internal/datadir"
+	"github.com/warrenmq/warren/raftlog"
+	"github.com/warrenmq/warren/raftlog/quorum"
+	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/classic"
+	"github.com/warrenmq/warren/storage/memoryengine"
+	"github.com/warrenmq/warren/storage/pebbleengine"
+)
+
+// maxResidentMessages is the most memory that one type of queue keeps for messages. It
+// holds what consumers are about to take; more would save no disk reads on a long queue.
+const maxResidentMessages = 64 << 20
+
+var engines = map[string]storage.Opener{"pebble": pebbleengine.Open, "memory": memoryengine.Open}
+
+func (s *Server) openEngine(dir *datadir.Dir) (storage.Engine, error) {
+	if s.config.Engine == "memory" {
+		s.logger.Warn("storage.engine = memory: no message outlives this process, though it be confirmed")
+	}
+	engine, err := engines[s.config.Engine](storage.Options{Dir: dir.Messages(), FS: vfs.Default, Logger: s.logger})
+	if err == nil {
+		s.closers = append(s.closers, engine.Close)
+	}
+	return engine, err
+}
+
+// openStores readies each type of queue.
+func (s *Server) openStores(dir *datadir.Dir, engine storage.Engine) (stores broker.Stores, err error) {
+	budget := max(min(maxResidentMessages, MemoryWatermark(&s.config)/8), 1<<20)
+	if stores.Classic, err = classic.NewStore(engine, classic.Options{MemoryBudget: budget, Fail: s.fail}); err != nil {
+		return stores, err
+	}
+	s.closers = append(s.closers, stores.Classic.Close)
+
+	node, transport := uint64(dir.Node), s.cluster.Transport
+	stores.Board = carrier.Forwarding(transport, node, s.logger)
+	groups, stopGroups := carrier.Raft(transport, raftlog.Options{Node: node, Logger: s.logger, TailBudget: budget / 2, Fail: s.fail})
+	stores.Quorum = &quorum.Store{Engine: engine, Groups: groups, Board: stores.Board, MemoryBudget: budget}
+	s.onClose(stores.Quorum.Wait)
+	s.onClose(stopGroups)
+	return stores, nil
+}
