@@ -14,16 +14,18 @@ const module = "github.com/warrenmq/warren/"
 // layers names each package's layer by a prefix of its path; the first match wins.
 var layers = []struct{ prefix, layer string }{
 	{"protocol/field", "format"}, {"protocol/wire091", "format"}, {"storage/message", "format"},
-	{"storage", "storage"}, {"raftlog", "raftlog"}, {"cluster", "cluster"},
+	{"protocol/wire10", "format"}, {"protocol/convert", "format"}, {"stream/chunk", "format"},
+	{"storage", "storage"}, {"raftlog", "raftlog"}, {"stream", "stream"}, {"cluster", "cluster"},
 	{"protocol", "protocol"}, {"node", "node"}, {"bench", "bench"},
 }
 
 // mayImport lists what each layer may use, beside itself and the formats.
 var mayImport = map[string][]string{
 	"raftlog":  {"storage"},
-	"cluster":  {"raftlog", "storage"},
+	"stream":   {"raftlog", "storage"},
+	"cluster":  {"stream", "raftlog", "storage"},
 	"protocol": {"storage"},
-	"node":     {"protocol", "cluster", "raftlog", "storage"},
+	"node":     {"protocol", "cluster", "stream", "raftlog", "storage"},
 }
 
 var offered = []string{"node", "storage", "storage/enginetest"}
