@@ -20,10 +20,10 @@ func levelOf(level zapcore.Level) slog.Level {
 	return slog.LevelDebug
 }
 
-// harmless lists the errors after which etcd, or its caller, just tries again.
+// harmless lists the errors after which etcd tries again, or that it also returns.
 var harmless = []string{
 	"failed to update storage version", "rejecting promote learner: learner is not ready",
-	"Validation on configuration change failed",
+	"Validation on configuration change failed", "bootstrap failed",
 }
 
 func demote(entry zapcore.Entry) zapcore.Level {
