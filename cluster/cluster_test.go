@@ -110,6 +110,21 @@ func TestForgottenNodeCannotReturn(t *testing.T) {
 	stays.awaitCount(t, 3, isVoter)
 }
 
+func TestNodeThatWasForgottenWhileOnlyOutOfSightStops(t *testing.T) {
+	t.Parallel()
+	nodes := start(t, 3)
+	leaderFirst(t, nodes)
+	gone := nodes[0]
+	require.NoError(t, nodes[1].Metadata.Update(func(c *metadata.Change) error {
+		dismiss(c, metadata.Get(c.View, &metadata.Node{Name: gone.options.Name}), nil)
+		return nil
+	}))
+	require.ErrorIs(t, <-gone.failed, ErrRefused)
+	gone.close()
+	require.Eventually(t, func() bool { return len(nodes[1].Metadata.Replicas()) == 2 }, patience, glance)
+	require.NoError(t, nodes[1].put(&metadata.User{Name: "after"}))
+}
+
 func TestNodesLeaveDownToTheLast(t *testing.T) {
 	t.Parallel()
 	nodes := start(t, 3)

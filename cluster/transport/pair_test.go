@@ -100,6 +100,6 @@ type connection struct {
 
 func (c connection) Write(b []byte) (int, error) {
 	c.end.stall.RLock()
-	c.end.stall.RUnlock() //nolint:staticcheck,gocritic // only waits
+	c.end.stall.RUnlock() //nolint:staticcheck // only waits
 	return c.Conn.Write(b)
 }

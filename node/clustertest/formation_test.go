@@ -111,7 +111,7 @@ func TestAlarmOnOneNodeBlocksPublishersOnAnotherUntilItDies(t *testing.T) {
 	testnode.StartAll(nodes...)
 	connection, err := amqp.Dial(nodes[0].URL())
 	require.NoError(t, err)
-	defer connection.CloseDeadline(time.Now())
+	defer func() { _ = connection.CloseDeadline(time.Now()) }() // a blocked connection would not answer
 	notices := connection.NotifyBlocked(make(chan amqp.Blocking, 2))
 	channel, err := connection.Channel()
 	require.NoError(t, err)

@@ -87,7 +87,7 @@ func Start(options Options) (*Pool, error) {
 	config.BindAddr, config.BindPort = bind.IP.String(), options.Port
 	config.AdvertiseAddr, config.AdvertisePort = advertise.IP.String(), options.Port
 	config.SecretKey, config.TCPTimeout = options.Key, meetTimeout
-	config.GossipInterval, config.PushPullInterval, config.SuspicionMaxTimeoutMult = 100*time.Millisecond, 5*time.Second, 2
+	config.GossipInterval, config.PushPullInterval, config.SuspicionMaxTimeoutMult = 200*time.Millisecond, 5*time.Second, 2
 	config.EnableCompression = false
 	config.Delegate, config.Events, config.Alive = delegate{p}, delegate{p}, delegate{p}
 	config.Logger = log.New(logWriter{p}, "", 0)

@@ -33,13 +33,14 @@ type Cluster struct {
 
 func (c *Config) finishCluster() error {
 	cluster := &c.Cluster
-	if len(cluster.Join) == 0 && len(cluster.listed) > 0 {
+	switch {
+	case len(cluster.Join) == 0 && len(cluster.listed) > 0:
 		// RabbitMQ's listed nodes form a cluster with no more said.
 		cluster.Join = slices.Compact(slices.Sorted(maps.Values(cluster.listed)))
 		cluster.Expect = cmp.Or(cluster.Expect, cluster.sizeHint, int64(len(cluster.listed)))
-	} else if len(cluster.Join) > 0 {
+	case len(cluster.Join) > 0:
 		cluster.Expect = cmp.Or(cluster.Expect, cluster.sizeHint)
-	} else if cluster.sizeHint > 0 {
+	case cluster.sizeHint > 0:
 		c.Ignored = append(c.Ignored, sizeHintKey)
 	}
 	switch alone := cluster.SecretFile == ""; {
