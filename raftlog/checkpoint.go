@@ -1,6 +1,7 @@
 package raftlog
 
 import (
+	"cmp"
 	"slices"
 
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -23,6 +24,9 @@ const (
 	// A founder starts as if from a checkpoint at this index and term. So a
 	// replica that joins later, with an empty log, always starts from a snapshot.
 	foundingIndex, foundingTerm = 1, 1
+
+	// FirstIndex is that of a group's first entry.
+	FirstIndex = foundingIndex + 1
 )
 
 // ledger is the part of a journal that decides on checkpoints, and on what they release.
@@ -89,6 +93,7 @@ func (j *journal) compact(through uint64) (release []storage.Range) {
 //
 //	applied, compacted, the members' version, voters, learners
 //	count of terms up to applied, then the first index and the term of each
+//	count of ranges held, then the ends of each; none if they are just those that the machine needs
 //	the machine
 func (j *journal) encodeCheckpoint() []byte {
 	b := codec.Append(make([]byte, codec.ChecksumSize, 256), j.applied, j.compacted, j.version)
@@ -97,6 +102,14 @@ func (j *journal) encodeCheckpoint() []byte {
 	b = codec.Append(b, uint64(len(terms)))
 	for _, run := range terms {
 		b = codec.Append(b, run.first, run.term)
+	}
+	var held []storage.Range
+	if j.group.offered != nil {
+		held = j.held
+	}
+	b = codec.Append(b, uint64(len(held)))
+	for _, indexes := range held {
+		b = codec.Append(b, indexes.First, indexes.Last)
 	}
 	return codec.Seal(j.group.machine.Save(b), nil)
 }
@@ -115,10 +128,14 @@ func (j *journal) restore(checkpoint []byte) error {
 	for i := range j.terms {
 		j.terms[i] = termRun{r.Number(), r.Number()}
 	}
-	if err := r.Err(); err != nil {
-		return err
+	j.held = make([]storage.Range, r.Count())
+	for i := range j.held {
+		j.held[i] = storage.Range{First: r.Number(), Last: r.Number()}
 	}
-	return j.group.machine.Restore(r.Rest())
+	if err = cmp.Or(r.Err(), j.group.machine.Restore(r.Rest())); err == nil && len(j.held) == 0 {
+		j.held = upTo(j.group.machine.Needed(), j.compacted)
+	}
+	return err
 }
 
 func newMembers(voters, learners []ReplicaID) *pb.ConfState {
@@ -132,7 +149,6 @@ func (j *journal) recover(founders []ReplicaID) error {
 	case err != nil:
 	case checkpoint != nil:
 		err = j.restore(checkpoint)
-		j.held = upTo(j.group.machine.Needed(), j.compacted)
 	case slices.Contains(founders, j.group.id):
 		j.members, j.terms, j.term = newMembers(founders, nil), []termRun{{foundingIndex, foundingTerm}}, foundingTerm
 		j.compacted, j.applied, j.last = foundingIndex, foundingIndex, foundingIndex
@@ -145,6 +161,7 @@ func (j *journal) recover(founders []ReplicaID) error {
 	if err != nil {
 		return err
 	}
+	j.log.Unstage(j.applied)
 	return j.recoverTail()
 }
 

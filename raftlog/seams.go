@@ -39,7 +39,8 @@ type Machine interface {
 	Save(b []byte) []byte
 	Restore(saved []byte) error
 
-	// Needed lists, in order, the applied entries that the state refers to.
+	// Needed lists, in order, the applied entries that the state refers to. The
+	// last range may reach beyond them, to keep Raft's own entries too.
 	Needed() []storage.Range
 
 	// Weight is roughly how many things Save and Needed go through.

@@ -48,7 +48,7 @@ func (g *Group) offerSnapshot() (*pb.Snapshot, error) {
 	if g.offered == nil {
 		g.offered = &offer{
 			metadata:   &pb.SnapshotMetadata{Index: new(j.applied), Term: new(j.termOf(j.applied)), ConfState: j.members},
-			checkpoint: j.encodeCheckpoint(), needed: g.machine.Needed(),
+			checkpoint: j.encodeCheckpoint(), needed: upTo(g.machine.Needed(), j.applied),
 		}
 	} else if g.offered.metadata.ConfState != j.members {
 		return nil, raft.ErrSnapshotTemporarilyUnavailable // it may be for a replica that has joined since
@@ -161,7 +161,7 @@ func (g *Group) abandonFetch() {
 // install replaces the replica's state with the snapshot that it has fetched.
 func (g *Group) install(snapshot *pb.Snapshot, done func(error)) {
 	j, f := &g.journal, g.fetching
-	g.fetching = nil
+	g.fetching, g.offered = nil, nil
 	present := upTo(j.held, f.base)
 	if f.base > j.compacted {
 		present = AppendRange(present, storage.Range{First: j.compacted + 1, Last: f.base})
@@ -170,6 +170,6 @@ func (g *Group) install(snapshot *pb.Snapshot, done func(error)) {
 		panic(fault{err})
 	}
 	j.compacted = snapshot.GetMetadata().GetIndex()
-	j.ledger = ledger{held: g.machine.Needed()}
+	j.ledger = ledger{held: upTo(g.machine.Needed(), j.compacted)}
 	j.log.Install(f.base, j.encodeCheckpoint(), subtract(present, j.held), done)
 }
