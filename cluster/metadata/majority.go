@@ -28,7 +28,7 @@ func (s *Store) whileAvailable(parent context.Context) (context.Context, func())
 	ctx, cancel := context.WithCancelCause(timed)
 	lastWell := time.Now()
 	check := func() {
-		minority, leaderless := s.checkMajority(), s.etcd.Server.Lead() == 0
+		minority, leaderless := s.checkMajority(), !s.HasLeader()
 		switch overdue := time.Since(lastWell) > majorityPatience; {
 		case minority == nil && !leaderless:
 			lastWell = time.Now()

@@ -39,6 +39,9 @@ func (s *Store) ClusterID() ID { return ID(s.etcd.Server.Cluster().ID()) }
 // Leads reports whether this node's replica leads the others.
 func (s *Store) Leads() bool { return s.etcd.Server.Leader() == s.etcd.Server.MemberID() }
 
+// HasLeader reports whether this replica hears from a leader, which takes a majority.
+func (s *Store) HasLeader() bool { return s.etcd.Server.Lead() != 0 }
+
 // Replicas lists the replicas, as far as this one knows.
 func (s *Store) Replicas() (replicas []Replica) {
 	for _, member := range s.etcd.Server.Cluster().Members() {
