@@ -129,11 +129,11 @@ func (c *Cluster) awaitReady(ctx context.Context, returning bool) error {
 		if err == nil && (c.registered() || time.Since(started) > majorityWait) {
 			return nil
 		}
-		if time.Since(started) < majorityWait {
-			continue
-		} else if !returning || c.Metadata.HasLeader() {
+		switch {
+		case time.Since(started) < majorityWait:
+		case !returning || c.Metadata.HasLeader():
 			c.notices.Info("catching up with the cluster's metadata")
-		} else {
+		default:
 			c.options.Logger.Warn("a majority of the cluster is out of reach: serving from the last known metadata, which cannot change until it is back")
 			return nil
 		}
