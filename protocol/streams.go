@@ -1,0 +1,82 @@
+package protocol
+
+import (
+	"net"
+
+	"github.com/warrenmq/warren/storage/offsetlog"
+)
+
+// PartitionOrder is the argument that gives a binding's place among a super stream's partitions.
+const PartitionOrder = "x-stream-partition-order"
+
+// StreamBroker lets in clients of the stream protocol.
+type StreamBroker interface {
+	// Authenticate is as for [Broker].
+	Authenticate(user, password string, from net.Addr) error
+	// OpenStreams is like [Broker.Open].
+	OpenStreams(user, vhost string) (StreamSession, error)
+}
+
+// Access is what a client means to do with a stream.
+type Access uint8
+
+// The kinds of access.
+const (
+	Configure Access = iota
+	Write
+	Read
+)
+
+// StreamSession is a session that can use streams as logs.
+type StreamSession interface {
+	Session
+
+	// Stream finds a stream. A queue of another type is not found.
+	Stream(name string, access Access) (Stream, error)
+	// Locate says where each stream is. It waits a few seconds for those that have no leader.
+	Locate(names []string) []Location
+	// Partitions lists a super stream's partitions in order.
+	Partitions(superStream string) ([]Partition, error)
+}
+
+// Endpoint is where clients reach a node.
+type Endpoint struct {
+	Host string
+	Port uint16
+}
+
+// Location is the nodes of a stream that are up.
+type Location struct {
+	// Err is a refusal, or queue.ErrUnavailable if there is no leader.
+	Err       error
+	Leader    Endpoint
+	Followers []Endpoint
+}
+
+// Partition is a stream, and the key that binds it to its super stream.
+type Partition struct{ Stream, Key string }
+
+// Stream is one stream, and no successor of the same name. What is written to it
+// counts against the session's credit. It is safe for concurrent use, and its
+// callbacks must not block.
+type Stream interface {
+	offsetlog.Log
+
+	// Watch calls lost, perhaps at once, when the stream is deleted or, if local
+	// is set, when this node holds no replica of it. Stop may be called from lost.
+	Watch(local bool, lost func()) (stop func())
+
+	// Join enters a consumer in the named group, of which one member in the
+	// cluster is active at a time. If the stream is a partition of the super
+	// stream, the turn goes to a member that depends on which partition it is.
+	//
+	// Turn is called with true and false alternately, and never from within a call to the membership.
+	Join(group, superStream string, turn func(active bool)) Membership
+}
+
+// Membership is a consumer's place in a group. Its methods do not block.
+type Membership interface {
+	// Yield says that the consumer has stopped, as it was told to. No other becomes active before that.
+	Yield()
+	Leave()
+}

@@ -1,0 +1,114 @@
+// Package wirestream encodes and decodes the RabbitMQ stream protocol, in both
+// directions. The package is not offered to other programs.
+//
+// The frames that carry messages have functions of their own, which allocate
+// nothing. Every other frame is a [Command].
+package wirestream
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+)
+
+const (
+	// Port is the protocol's usual port.
+	Port = 5552
+
+	lengthSize = 4
+	// headSize covers the key and the version.
+	headSize = 4
+
+	smallestBuffer = 1 << 10
+	// ampleBuffer is the size past which a buffer grows only for a frame that needs it.
+	ampleBuffer = 512 << 10
+)
+
+var (
+	// ErrTooLarge reports a frame beyond the limit.
+	ErrTooLarge = errors.New("frame too large")
+	// ErrMalformed reports a frame that does not hold what its key calls for.
+	ErrMalformed = errors.New("malformed frame")
+	// ErrUnknown reports a key, or a version of one, that the protocol does not have.
+	ErrUnknown = errors.New("unknown frame")
+
+	order = binary.BigEndian
+)
+
+// Frame is a frame whose content is not yet decoded.
+type Frame struct {
+	Key     Key
+	Version uint16
+	Content []byte
+}
+
+// appendHead starts a frame whose content has the size.
+func appendHead(b []byte, key Key, version uint16, size int) []byte {
+	return order.AppendUint16(order.AppendUint16(order.AppendUint32(b, uint32(headSize+size)), uint16(key)), version)
+}
+
+// EndFrame sets the length of the frame that runs from start to the end of b.
+func EndFrame(b []byte, start int) []byte {
+	order.PutUint32(b[start:], uint32(len(b)-start-lengthSize))
+	return b
+}
+
+// Scanner cuts input into frames. Its memory follows the bytes that arrive,
+// never a length that a frame claims. The zero Scanner is ready.
+type Scanner struct {
+	buffer     []byte
+	start, end int
+}
+
+// Next cuts the next frame, if it is whole and within the limit. The frame is good until Fill or Shrink.
+func (s *Scanner) Next(limit uint32) (_ Frame, found bool, _ error) {
+	b := s.buffer[s.start:s.end]
+	if len(b) < lengthSize {
+		return Frame{}, false, nil
+	}
+	size := order.Uint32(b)
+	switch b = b[lengthSize:]; {
+	case size > limit:
+		return Frame{}, false, fmt.Errorf("%w: %d bytes, where the limit is %d", ErrTooLarge, size, limit)
+	case size < headSize:
+		return Frame{}, false, fmt.Errorf("%w: %d bytes cannot hold a key and a version", ErrMalformed, size)
+	case uint64(size) > uint64(len(b)):
+		return Frame{}, false, nil
+	}
+	s.start += lengthSize + int(size)
+	return Frame{Key(order.Uint16(b)), order.Uint16(b[2:]), b[headSize:size:size]}, true, nil
+}
+
+// Fill reads once, and returns how many bytes came.
+func (s *Scanner) Fill(r io.Reader) (int, error) {
+	size := len(s.buffer)
+	if s.end-s.start == size || s.end == size && size < ampleBuffer {
+		size = max(2*size, smallestBuffer)
+	}
+	s.resize(size)
+	n, err := r.Read(s.buffer[s.end:])
+	if s.end += n; n > 0 {
+		return n, nil
+	}
+	return 0, err
+}
+
+// Oversized reports whether Shrink would free memory.
+func (s *Scanner) Oversized() bool { return len(s.buffer) > s.needed() }
+
+// Shrink gives up the room that a busier time needed.
+func (s *Scanner) Shrink() { s.resize(min(len(s.buffer), s.needed())) }
+
+func (s *Scanner) needed() int { return max(2*(s.end-s.start), smallestBuffer) }
+
+// resize moves the unread bytes to the front of a buffer of that size.
+func (s *Scanner) resize(size int) {
+	unread := s.buffer[s.start:s.end]
+	if size != len(s.buffer) {
+		s.buffer = make([]byte, size)
+	} else if s.start == 0 {
+		return
+	}
+	s.start, s.end = 0, copy(s.buffer, unread)
+}
