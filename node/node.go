@@ -23,8 +23,8 @@ type Options struct {
 	// setting data_dir, the node uses a temporary directory that Close removes.
 	DataDir string
 
-	// Settings holds keys and values as in rabbitmq.conf. Unless it names a
-	// listener, the node takes a free port on 127.0.0.1. No variable is read.
+	// Settings holds keys and values as in rabbitmq.conf. For each protocol whose
+	// listener it does not name, the node takes a free port on 127.0.0.1. No variable is read.
 	Settings map[string]string
 
 	// Logger gets the node's log, which is otherwise discarded.
@@ -43,10 +43,13 @@ type Node struct {
 // garbage collector is left as it is.
 func Start(ctx context.Context, options Options) (*Node, error) {
 	n := new(Node)
-	settings := map[string]string{"listeners.tcp.default": "127.0.0.1:0"}
-	for key := range options.Settings {
-		if strings.HasPrefix(strings.ToLower(key), "listeners.tcp") {
-			clear(settings)
+	settings := make(map[string]string)
+	for _, family := range []string{"listeners.tcp", "stream.listeners.tcp"} {
+		settings[family+".default"] = "127.0.0.1:0"
+		for key := range options.Settings {
+			if strings.HasPrefix(strings.ToLower(key), family) {
+				delete(settings, family+".default")
+			}
 		}
 	}
 	maps.Copy(settings, options.Settings)

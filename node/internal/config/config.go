@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/warrenmq/warren/protocol/wirestream"
 )
 
 // Config is every setting of a node.
@@ -21,6 +23,7 @@ type Config struct {
 	Bind      string
 	Listeners map[string]Listener // by the name that the file gives each
 
+	Stream  Stream
 	Cluster Cluster
 	// DefaultQueueType is classic or quorum, and QueueLeaderLocator is client-local or balanced.
 	DefaultQueueType, QueueLeaderLocator string
@@ -42,6 +45,15 @@ type Config struct {
 
 	// Ignored lists the keys that were given and have no effect here.
 	Ignored []string
+}
+
+// Stream is how the node speaks the stream protocol.
+type Stream struct {
+	Listeners map[string]Listener
+	// AdvertisedHost and AdvertisedPort are zero if they are to follow from the listener.
+	AdvertisedHost           string
+	AdvertisedPort, FrameMax int64
+	Heartbeat                time.Duration
 }
 
 // Listener is where to listen. An empty host is every address, and port zero any free one.
@@ -72,7 +84,7 @@ const (
 
 func defaults() Config {
 	return Config{
-		DataDir: "warren-data", Engine: "pebble",
+		DataDir: "warren-data", Engine: "pebble", Stream: Stream{FrameMax: 1 << 20, Heartbeat: time.Minute},
 		Cluster:          Cluster{Port: 25672, GossipPort: 25673, MetadataPort: 25674, listed: make(map[string]string)},
 		DefaultQueueType: "classic", QueueLeaderLocator: "client-local",
 		DefaultUser: "guest", DefaultPassword: "guest", DefaultVHost: "/",
@@ -90,15 +102,23 @@ func (c *Config) finish() {
 	if c.Listeners == nil {
 		c.Listeners = map[string]Listener{"default": {Port: defaultAMQPPort}}
 	}
+	if c.Stream.Listeners == nil {
+		c.Stream.Listeners = map[string]Listener{"default": {Port: wirestream.Port}}
+	}
 	if c.DiskFreeLimit.Absolute == nil && c.DiskFreeLimit.Relative < 0 {
 		c.DiskFreeLimit.Absolute = new(int64(defaultDiskFreeLimit))
 	}
 }
 
 // AMQPAddresses returns the addresses to listen on, each once.
-func (c *Config) AMQPAddresses() (addresses []string) {
-	for _, name := range slices.Sorted(maps.Keys(c.Listeners)) {
-		l := c.Listeners[name]
+func (c *Config) AMQPAddresses() []string { return c.addresses(c.Listeners) }
+
+// StreamAddresses is the same for the stream protocol.
+func (c *Config) StreamAddresses() []string { return c.addresses(c.Stream.Listeners) }
+
+func (c *Config) addresses(listeners map[string]Listener) (addresses []string) {
+	for _, name := range slices.Sorted(maps.Keys(listeners)) {
+		l := listeners[name]
 		if c.Bind != "" {
 			l.Host = c.Bind
 		}

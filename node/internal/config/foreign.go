@@ -9,14 +9,14 @@ var (
 	// inherent gives the one value at which a key describes what warren does anyway.
 	inherent = map[string]string{
 		"log.console": "true", "log.file": "false",
-		"listeners.ssl": "none", "ssl_options": "none", "proxy_protocol": "false",
+		"listeners.ssl": "none", "stream.listeners.ssl": "none", "ssl_options": "none", "proxy_protocol": "false",
 		"auth_backends": "internal", "default_permissions": ".*",
 		"password_hashing_module": "rabbit_password_hashing_sha256",
 	}
 
 	// guarding keys decide who gets in, or what they find. To go on without them could expose data.
 	guarding = []string{
-		"listeners.ssl", "ssl_options", "proxy_protocol", "trust_store",
+		"listeners.ssl", "stream.listeners.ssl", "ssl_options", "proxy_protocol", "trust_store",
 		"auth_backends", "auth_cache", "auth_http", "auth_ldap", "auth_oauth2",
 		"default_permissions", "default_users", "credential_validator", "password_hashing_module",
 		"load_definitions", "definitions", "management.load_definitions",

@@ -63,6 +63,13 @@ var Settings = []Setting{
 	{Key: "listeners.tcp.*", apply: addListener},
 	{Key: "listeners.tcp", apply: none(func(c *Config) { c.Listeners = map[string]Listener{} })},
 
+	{Key: "stream.listeners.tcp.*", apply: func(c *Config, name, value string) error { return putListener(&c.Stream.Listeners, name, value) }},
+	{Key: "stream.listeners.tcp", apply: none(func(c *Config) { c.Stream.Listeners = map[string]Listener{} })},
+	{Key: "stream.advertised_host", apply: into(func(c *Config) *string { return &c.Stream.AdvertisedHost }, host)},
+	{Key: "stream.advertised_port", apply: into(func(c *Config) *int64 { return &c.Stream.AdvertisedPort }, fixedPort)},
+	{Key: "stream.frame_max", apply: into(func(c *Config) *int64 { return &c.Stream.FrameMax }, size(4<<10, 64<<20))},
+	{Key: "stream.heartbeat", apply: into(func(c *Config) *time.Duration { return &c.Stream.Heartbeat }, duration(time.Second, 0, math.MaxUint16))},
+
 	{Key: "default_user", RabbitMQVariable: "RABBITMQ_DEFAULT_USER", credential: true,
 		apply: into(func(c *Config) *string { return &c.DefaultUser }, text)},
 	{Key: "default_pass", RabbitMQVariable: "RABBITMQ_DEFAULT_PASS", credential: true,
@@ -121,10 +128,12 @@ func none(apply func(*Config)) applier {
 	}
 }
 
-func addListener(c *Config, name, value string) (err error) {
-	if c.Listeners == nil {
-		c.Listeners = make(map[string]Listener)
+func addListener(c *Config, name, value string) error { return putListener(&c.Listeners, name, value) }
+
+func putListener(listeners *map[string]Listener, name, value string) (err error) {
+	if *listeners == nil {
+		*listeners = make(map[string]Listener)
 	}
-	c.Listeners[name], err = listener(value)
+	(*listeners)[name], err = listener(value)
 	return err
 }
