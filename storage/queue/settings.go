@@ -23,9 +23,10 @@ type Type string
 const (
 	Classic Type = "classic"
 	Quorum  Type = "quorum"
+	Stream  Type = "stream"
 )
 
-// Types lists them all.
+// Types lists those that can be declared.
 var Types = []Type{Classic, Quorum}
 
 // Overflow is what a queue does at its length limit.
@@ -67,6 +68,11 @@ type Settings struct {
 	// Replicas is how many nodes should hold the queue, and Locator how the first is chosen.
 	Replicas int64
 	Locator  string
+
+	// MaxAge, unless zero, is how long a stream keeps a segment after its last message.
+	MaxAge int64
+	// SegmentSize is the size at which a stream starts a new segment, and FilterSize that of a chunk's filter.
+	SegmentSize, FilterSize int64
 }
 
 // DefaultSettings returns the settings of a queue declared with no arguments.
@@ -77,6 +83,9 @@ func DefaultSettings(t Type) Settings {
 	}
 	if t == Quorum {
 		s.ActiveByPriority, s.TwoPriorities, s.CountDeliveries, s.DeliveryLimit, s.Replicas = true, true, true, 20, 3
+	}
+	if t == Stream {
+		s.SegmentSize, s.FilterSize, s.Replicas = 500_000_000, 16, 3
 	}
 	return s
 }
@@ -95,6 +104,8 @@ type Setting struct {
 var (
 	classicOnly = []Type{Classic}
 	quorumOnly  = []Type{Quorum}
+	streamOnly  = []Type{Stream}
+	anyType     = []Type{Classic, Quorum, Stream}
 	consuming   = []Type{Classic, Quorum}
 )
 
@@ -107,16 +118,16 @@ var KnownSettings = []Setting{
 	{Argument: "x-dead-letter-strategy", types: quorumOnly,
 		apply: oneOf(func(s *Settings) *string { return &s.DeadLetterStrategy }, "at-most-once", AtLeastOnce)},
 	{Argument: "x-max-length", types: consuming, apply: integer(0, math.MaxInt64, func(s *Settings) *int64 { return &s.MaxLength })},
-	{Argument: "x-max-length-bytes", types: Types, apply: integer(0, math.MaxInt64, func(s *Settings) *int64 { return &s.MaxBytes })},
+	{Argument: "x-max-length-bytes", types: anyType, apply: integer(0, math.MaxInt64, func(s *Settings) *int64 { return &s.MaxBytes })},
 	{Argument: "x-max-priority", types: consuming, apply: integer(0, 255, func(s *Settings) *int64 { return &s.MaxPriority })},
 	{Argument: "x-overflow", types: consuming,
 		apply: oneOf(func(s *Settings) *Overflow { return &s.Overflow }, DropHead, RejectPublish, RejectPublishDLX)},
 	{Argument: "x-single-active-consumer", types: consuming, apply: boolean(func(s *Settings) *bool { return &s.SingleActiveConsumer })},
-	{Argument: "x-consumer-timeout", types: Types, MayDiffer: true,
+	{Argument: "x-consumer-timeout", types: anyType, MayDiffer: true,
 		apply: integer(0, MaxMillis, func(s *Settings) *int64 { return &s.ConsumerTimeout })},
 	{Argument: "x-delivery-limit", types: quorumOnly, apply: integer(None, math.MaxInt64, func(s *Settings) *int64 { return &s.DeliveryLimit })},
 	{Argument: "x-quorum-initial-group-size", types: quorumOnly, apply: integer(1, 255, func(s *Settings) *int64 { return &s.Replicas })},
-	{Argument: "x-queue-leader-locator", types: Types,
+	{Argument: "x-queue-leader-locator", types: anyType,
 		apply: oneOf(func(s *Settings) *string { return &s.Locator }, ClientLocal, "balanced", "random", "least-leaders")},
 
 	// Every value of these holds already: any queue pages to disk by itself.
@@ -125,10 +136,11 @@ var KnownSettings = []Setting{
 	{Argument: "x-max-in-memory-length", types: quorumOnly, apply: integer(0, math.MaxInt64, unused[int64])},
 	{Argument: "x-max-in-memory-bytes", types: quorumOnly, apply: integer(0, math.MaxInt64, unused[int64])},
 
-	{Argument: "x-max-age"},
-	{Argument: "x-stream-max-segment-size-bytes"},
-	{Argument: "x-stream-filter-size-bytes"},
-	{Argument: "x-initial-cluster-size"},
+	{Argument: "x-max-age", types: streamOnly, apply: maxAge},
+	{Argument: "x-stream-max-segment-size-bytes", types: streamOnly,
+		apply: integer(0, 3_000_000_000, func(s *Settings) *int64 { return &s.SegmentSize })},
+	{Argument: "x-stream-filter-size-bytes", types: streamOnly, apply: integer(16, 255, func(s *Settings) *int64 { return &s.FilterSize })},
+	{Argument: "x-initial-cluster-size", types: streamOnly, apply: integer(1, 255, func(s *Settings) *int64 { return &s.Replicas })},
 }
 
 // ErrOtherQueueType is the cause of an [ArgumentError] for an argument that this type of queue does not take.
