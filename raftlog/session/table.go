@@ -121,6 +121,18 @@ func CommandOf(entry []byte) remote.Command {
 	return remote.ReadCommand(&r)
 }
 
+// Split returns what an entry holds: a command that was given to [Table.Propose], or else a node's, or neither.
+func Split(entry []byte) (own []byte, command remote.Command) {
+	r := codec.NewReader(entry)
+	switch _, node := r.Number(), r.Number(); node {
+	case ownNode:
+		return r.Rest(), command
+	case expiryNode:
+		return nil, command
+	}
+	return nil, CommandOf(entry)
+}
+
 // admit trusts the stamp: a leader proposes each command only once, and in order.
 func (t *Table) admit(node uint64, stamp remote.Stamp) {
 	s := t.session(node)

@@ -79,11 +79,16 @@ func (c *Client) Offer(batch message.Batch, done func(refused []int, unavailable
 // Subscribe implements [queue.Queue]. The queue sees no auto-ack consumer: the
 // client acknowledges on receipt, so that what is lost on the way comes again.
 func (c *Client) Subscribe(options queue.SubscribeOptions, receiver queue.Receiver) (queue.Subscription, error) {
+	return c.SubscribeTo(nil, options, receiver)
+}
+
+// SubscribeTo implements [Selective], for a queue that does.
+func (c *Client) SubscribeTo(selection []byte, options queue.SubscribeOptions, receiver queue.Receiver) (queue.Subscription, error) {
 	s := &subscription{client: c, receiver: receiver, autoAck: options.AutoAck}
 	if options.AutoAck {
 		options.AutoAck, options.Prefetch = false, 0
 	}
-	err := c.Ask(Command{Verb: Subscribe, Options: options}, func(result *Event) {
+	err := c.Ask(Command{Verb: Subscribe, Options: options, Data: selection}, func(result *Event) {
 		if c.consumers == nil {
 			c.consumers = make(map[uint64]*subscription)
 		}

@@ -24,6 +24,18 @@ func (s *Switchboard) Relay(queueID uint64, q queue.Queue) {
 	s.Offer(queueID, &Relay{board: s, id: queueID, queue: q})
 }
 
+// Selective is a queue whose consumers say more than their options, in a form of its own.
+type Selective interface {
+	SubscribeTo(selection []byte, options queue.SubscribeOptions, receiver queue.Receiver) (queue.Subscription, error)
+}
+
+func (r *Relay) subscribe(command *Command, receiver queue.Receiver) (queue.Subscription, error) {
+	if q, selective := r.queue.(Selective); selective {
+		return q.SubscribeTo(command.Data, command.Options, receiver)
+	}
+	return r.queue.Subscribe(command.Options, receiver)
+}
+
 // relayed is one node's session.
 type relayed struct {
 	relay    *Relay
@@ -97,7 +109,7 @@ func (s *relayed) run(request *Request) {
 		return
 	case Subscribe:
 		c := s.newConsumer()
-		if c.Subscription, err = q.Subscribe(request.Options, c); err == nil {
+		if c.Subscription, err = s.relay.subscribe(&request.Command, c); err == nil {
 			result.Consumer, s.consumers[c.id] = c.id, c
 		}
 	case Get:

@@ -1,0 +1,129 @@
+package wire10
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+)
+
+const (
+	// MaxDepth is how deep lists, maps and arrays may nest.
+	MaxDepth = 32
+	// MaxEmptyElements is the longest array of elements that take no bytes. The size bounds any other count.
+	MaxEmptyElements = 256
+)
+
+var (
+	// ErrTooDeep reports nesting beyond [MaxDepth].
+	ErrTooDeep = fmt.Errorf("lists, maps and arrays nest more than %d deep", MaxDepth)
+	// ErrTooLong reports an array beyond [MaxEmptyElements].
+	ErrTooLong = fmt.Errorf("an array has more than %d elements that take no bytes", MaxEmptyElements)
+
+	errCount = errors.New("a list, map or array does not hold as many elements as it says")
+)
+
+// elements is a position in a list, map or array.
+type elements struct {
+	left uint64
+	rest []byte
+	// shared is the constructor of an array's elements.
+	shared Value
+}
+
+func (v Value) open() (e elements, err error) {
+	if v.Kind() < List || v.code == codeList0 {
+		return e, nil
+	}
+	if e.left, e.rest, err = cutCount(v.code, v.Data); err != nil {
+		return elements{}, err
+	}
+	switch {
+	case v.Kind() == Map && e.left%2 != 0:
+		err = errCount
+	case v.Kind() == Array && (e.left > 0 || len(e.rest) > 0):
+		if e.shared, e.rest, err = cutConstructor(e.rest); err == nil && e.shared.code < codeUbyte && e.left > MaxEmptyElements {
+			err = ErrTooLong
+		}
+	}
+	if err != nil {
+		return elements{}, err
+	}
+	return e, nil
+}
+
+func (e *elements) next() (v Value, err error) {
+	if e.left--; e.shared.code == 0 {
+		v, e.rest, err = Cut(e.rest)
+	} else {
+		v = e.shared
+		v.Data, e.rest, err = cutData(v.code, e.rest)
+	}
+	return v, err
+}
+
+// Validate checks a value from outside, to its full depth, without allocating.
+func (v Value) Validate() error { return v.validate(1) }
+
+func (v Value) validate(depth int) error {
+	if v.Kind() < List {
+		return nil
+	}
+	if depth > MaxDepth {
+		return ErrTooDeep
+	}
+	e, err := v.open()
+	for err == nil && e.left > 0 {
+		var element Value
+		if element, err = e.next(); err == nil {
+			err = element.validate(depth + 1)
+		}
+	}
+	if err == nil && len(e.rest) > 0 {
+		return errCount
+	}
+	return err
+}
+
+// Elements yields those of a list or an array, or a map's keys and values in turn. Any other kind has none.
+func (v Value) Elements() iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		for e, _ := v.open(); e.left > 0; {
+			if element, err := e.next(); err != nil || !yield(element) {
+				return
+			}
+		}
+	}
+}
+
+// Pairs yields a map's keys with their values.
+func (v Value) Pairs() iter.Seq2[Value, Value] {
+	return func(yield func(Value, Value) bool) {
+		for e, _ := v.open(); e.left > 0 && v.Kind() == Map; {
+			key, keyErr := e.next()
+			if value, err := e.next(); keyErr != nil || err != nil || !yield(key, value) {
+				return
+			}
+		}
+	}
+}
+
+// Get returns what a map has under a string or symbol, or Null.
+func (v Value) Get(name string) Value {
+	for key, value := range v.Pairs() {
+		if text := key.Text(); text != nil && string(text) == name {
+			return value
+		}
+	}
+	return Value{}
+}
+
+// Fields spreads a composite type's list over fields. Those that it leaves out become Null.
+func (v Value) Fields(fields []Value) {
+	clear(fields)
+	e, _ := v.open()
+	for i := 0; i < len(fields) && e.left > 0; i++ {
+		if field, err := e.next(); err == nil {
+			fields[i] = field
+		}
+	}
+}

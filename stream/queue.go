@@ -1,0 +1,149 @@
+package stream
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/warrenmq/warren/protocol/convert"
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/storage/codec"
+	"github.com/warrenmq/warren/storage/message"
+	"github.com/warrenmq/warren/storage/queue"
+	"github.com/warrenmq/warren/storage/remote"
+	"github.com/warrenmq/warren/stream/chunk"
+	"github.com/warrenmq/warren/stream/segment"
+)
+
+// ErrUnsupported refuses what would take messages out of a stream.
+var ErrUnsupported = errors.New("not supported by stream queues")
+
+type unsupported struct{}
+
+// Get returns [ErrUnsupported].
+func (unsupported) Get(bool) (*queue.Fetched, error) { return nil, ErrUnsupported }
+
+// Purge returns [ErrUnsupported].
+func (unsupported) Purge() (int, error) { return 0, ErrUnsupported }
+
+// conversion is the scratch memory of a Publish.
+type conversion struct {
+	encoder convert.Encoder
+	draft   chunk.Draft
+}
+
+var conversionPool = sync.Pool{New: func() any { return new(conversion) }}
+
+// Publish implements [queue.Queue]. The batch becomes one chunk.
+func (s *Stream) Publish(batch message.Batch, done func(refused []int)) {
+	c := conversionPool.Get().(*conversion)
+	var m message.Message
+	for i := range batch.Len() {
+		batch.View(i, &m)
+		var filterValue []byte
+		if value := m.Headers().Get(filterValueHeader); value.Kind == field.KindText {
+			filterValue = value.Data
+		}
+		c.draft.AddMessage(0, filterValue, c.encoder.Head(&m), m.Body)
+	}
+	count := batch.Len()
+	s.Append("", &c.draft, func(err error) {
+		var refused []int
+		// To a deleted stream, it is as if routed a moment later, to none.
+		for position := 0; err != nil && !errors.Is(err, queue.ErrGone) && position < count; position++ {
+			refused = append(refused, position)
+		}
+		done(refused)
+	})
+	if c.draft.Size() <= chunk.MaxSize {
+		c.draft.Reset()
+		conversionPool.Put(c)
+	}
+}
+
+// Status implements [queue.Queue]. It counts the consumers of this node's replica only.
+func (s *Stream) Status(bool) (queue.Status, error) {
+	statistics, err := s.Statistics()
+	status := queue.Status{Ready: int(statistics.Next - statistics.First)}
+	if r := s.store.replica(s.id); r != nil {
+		status.Consumers = r.Consumers()
+	}
+	return status, err
+}
+
+// Subscribe implements [queue.Queue], for a consumer with no arguments.
+func (s *Stream) Subscribe(options queue.SubscribeOptions, receiver queue.Receiver) (queue.Subscription, error) {
+	return s.SubscribeTo(Selection{}, options, receiver)
+}
+
+// SubscribeTo adds a consumer whose options have passed [ParseSelection]. It reads
+// this node's replica or, if there is none, another's for as long as that node is up.
+// Any outcome of a delivery frees its place in the prefetch, and none brings it back.
+func (s *Stream) SubscribeTo(selection Selection, options queue.SubscribeOptions, receiver queue.Receiver) (queue.Subscription, error) {
+	bound, err := s.resolveSelection(selection)
+	if err != nil {
+		return nil, err
+	}
+	var mark *bookmark
+	if selection.Name != "" {
+		mark = newBookmark(s, selection.Name, receiver)
+		receiver = mark
+	}
+	var subscription queue.Subscription
+	if r := s.store.replica(s.id); r != nil {
+		subscription = r.subscribe(bound, chunk.NewMatcher(selection.Filter, selection.MatchUnfiltered), options, receiver)
+	} else if subscription, err = s.relay.SubscribeTo(appendRelayed(bound, selection), options, receiver); err != nil {
+		return nil, err
+	}
+	if mark != nil {
+		mark.Subscription, subscription = subscription, mark
+	}
+	return subscription, nil
+}
+
+func (s *Stream) resolveSelection(selection Selection) (segment.Bound, error) {
+	if selection.Start.Origin == 0 && selection.Name != "" {
+		if offset, found, err := s.StoredOffset(selection.Name); found || err != nil {
+			return segment.Bound{Offset: offset + 1}, err
+		}
+	}
+	return s.resolve(selection.Start)
+}
+
+// relayID is the id under which a node offers its replica to consumers on nodes that have none. No queue's is that high.
+func relayID(id uint64) uint64 { return id | 1<<62 }
+
+func appendRelayed(bound segment.Bound, selection Selection) []byte {
+	b := codec.Append(nil, bound.Offset, uint64(bound.Time), codec.Flag(selection.MatchUnfiltered))
+	for _, value := range selection.Filter {
+		b = codec.AppendBytes(b, []byte(value))
+	}
+	return b
+}
+
+// relayed is a replica as a queue that other nodes can only consume from.
+type relayed struct {
+	unsupported
+	replica *Replica
+}
+
+var _ remote.Selective = relayed{}
+
+func (relayed) Publish(batch message.Batch, done func([]int)) { done(batch.Positions()) }
+func (relayed) Status(bool) (queue.Status, error)             { return queue.Status{}, ErrUnsupported }
+
+func (relayed) Subscribe(queue.SubscribeOptions, queue.Receiver) (queue.Subscription, error) {
+	return nil, ErrUnsupported
+}
+
+func (q relayed) SubscribeTo(selection []byte, options queue.SubscribeOptions, receiver queue.Receiver) (queue.Subscription, error) {
+	r := codec.NewReader(selection)
+	bound, unfiltered := segment.Bound{Offset: r.Number(), Time: int64(r.Number())}, r.Flag()
+	var values []string
+	for r.More() {
+		values = append(values, string(r.Bytes()))
+	}
+	if r.Err() != nil {
+		return nil, r.Err()
+	}
+	return q.replica.subscribe(bound, chunk.NewMatcher(values, unfiltered), options, receiver), nil
+}

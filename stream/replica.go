@@ -1,0 +1,104 @@
+package stream
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/warrenmq/warren/raftlog"
+	"github.com/warrenmq/warren/raftlog/session"
+	"github.com/warrenmq/warren/storage/offsetlog"
+	"github.com/warrenmq/warren/storage/queue"
+	"github.com/warrenmq/warren/stream/segment"
+)
+
+// Replica is one node's copy of a stream.
+type Replica struct {
+	*raftlog.Group
+	store *Store
+	id    uint64
+	name  string
+	log   *segment.Log
+	// routingKey is the stream's own name, which messages show that were not routed to it.
+	routingKey []byte
+
+	// These belong to the group's turn.
+	state
+	sessions session.Table
+	leader   leader
+	shown    uint64 // the last entry that readers may see
+	resting  bool
+
+	consumers atomic.Int64
+	closed    chan struct{}
+
+	mutex      sync.Mutex
+	statistics offsetlog.Statistics
+	// current says that this replica leads, so that no other knows of a later commit.
+	current bool
+}
+
+// Open recovers a replica, and offers it to the nodes' clients. It leaves the definition's log and machine to this package.
+func (s *Store) Open(definition raftlog.Definition, name string, settings queue.Settings) (*Replica, error) {
+	r := &Replica{store: s, id: definition.Group, name: definition.Name, routingKey: []byte(name), state: newState(), leader: leader{settings: settings}, closed: make(chan struct{})}
+	r.sessions = session.NewTable(r.id, s.Board, (*commands)(r))
+	var err error
+	if r.log, err = segment.Open(s.FS, s.dirOf(r.id), describe, &s.workers); err != nil {
+		return nil, fmt.Errorf("recovering %s: %w", r.name, err)
+	}
+	definition.Log, definition.Machine = r.log, (*replicated)(r)
+	if r.Group, err = s.Groups.Open(definition); err != nil {
+		r.log.Close(false, nil)
+		return nil, err
+	}
+	r.sessions.Attach(r.Group)
+	r.show()
+	s.add(r)
+	s.Board.Offer(r.id, &r.sessions)
+	s.Board.Relay(relayID(r.id), relayed{replica: r})
+	r.Start()
+	return r, nil
+}
+
+// Configure replaces the settings. Those of whichever replica leads decide retention and the size of segments.
+func (r *Replica) Configure(settings queue.Settings) { r.Do(func() { r.leader.settings = settings }) }
+
+// Statistics describes what this replica knows to be committed. It does not wait.
+func (r *Replica) Statistics() offsetlog.Statistics {
+	statistics, _ := r.known()
+	return statistics
+}
+
+// Consumers returns how many subscriptions read this replica. It does not count bare readers.
+func (r *Replica) Consumers() int { return int(r.consumers.Load()) }
+
+func (r *Replica) known() (statistics offsetlog.Statistics, current bool) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.statistics, r.current
+}
+
+// show lets other goroutines see what has been applied.
+func (r *Replica) show() {
+	r.mutex.Lock()
+	r.statistics, r.current = r.describe(), r.Leading()
+	r.mutex.Unlock()
+	if r.shown != r.applied {
+		r.shown = r.applied
+		r.log.Show(segment.Visible{First: r.spans[0].entry, Last: r.applied, LastChunk: r.lastChunk})
+	}
+}
+
+// Delete stops the replica, cancels its consumers, removes its files, and calls done, which
+// must not block. The stream may be opened on this node again only after that.
+func (r *Replica) Delete(done func(error)) {
+	r.Stop(func() { r.close(true, done) })
+}
+
+func (r *Replica) close(erase bool, done func(error)) {
+	r.store.remove(r)
+	r.store.Board.Offer(r.id, nil)
+	r.store.Board.Offer(relayID(r.id), nil)
+	close(r.closed)
+	r.log.Close(erase, done)
+}

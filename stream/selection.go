@@ -1,0 +1,115 @@
+package stream
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/storage/offsetlog"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+const (
+	// OffsetHeader is the header that gives a delivery's offset, and the argument that says where a consumer starts.
+	OffsetHeader      = "x-stream-offset"
+	filterValueHeader = "x-stream-filter-value"
+
+	// MaxFilterValues is the most that one consumer may ask for.
+	MaxFilterValues = 1024
+)
+
+// Selection is what a consumer wants of a stream.
+type Selection struct {
+	// Start, if it has no origin, is after the position stored under Name, or else the next message.
+	Start offsetlog.Start
+	// Filter, unless empty, passes over chunks that have none of its values. Others' messages may still come.
+	Filter          []string
+	MatchUnfiltered bool
+	// Name, unless empty, has the offset stored up to which the consumer has settled everything.
+	Name string
+}
+
+// Refusal says why a consumer cannot be had, in RabbitMQ's words.
+type Refusal struct {
+	// NotImplemented tells that reply code from PRECONDITION_FAILED.
+	NotImplemented bool
+	Reason         string
+}
+
+func (r *Refusal) Error() string { return r.Reason }
+
+// ParseSelection checks a consumer of a stream, which is named as in "queue 'q' in
+// vhost '/'". Global says that its channel has a shared prefetch. Errors are of type [*Refusal].
+func ParseSelection(name string, arguments field.Table, options queue.SubscribeOptions, global bool) (Selection, error) {
+	var s Selection
+	switch {
+	case global:
+		return s, &Refusal{true, name + " does not support global qos"}
+	case options.Prefetch == 0:
+		return s, &Refusal{false, "consumer prefetch count is not set for stream " + name}
+	case options.AutoAck:
+		return s, &Refusal{true, "automatic acknowledgement not supported by stream " + name}
+	case arguments.Get("x-priority").Present():
+		return s, &Refusal{false, "invalid arg 'x-priority' for " + name + " of queue type rabbit_stream_queue"}
+	}
+	for argument, value := range arguments.All() {
+		if err := s.apply(string(argument), value); err != nil {
+			return s, &Refusal{false, fmt.Sprintf("invalid arg '%s' for %s: %v", argument, name, err)}
+		}
+	}
+	return s, nil
+}
+
+func (s *Selection) apply(argument string, value field.Value) error {
+	valid := true
+	switch argument {
+	case OffsetHeader:
+		if s.Start, valid = parseStart(value); !valid {
+			return fmt.Errorf("{invalid_stream_offset_arg,{%s,%q}}: want first, last, next, an offset, a timestamp or an interval such as 1h", value.Kind, value)
+		}
+	case "x-stream-filter":
+		return s.applyFilter(value)
+	case "x-stream-match-unfiltered":
+		if s.MatchUnfiltered, valid = value.Bool(); !valid {
+			return errors.New("want a boolean")
+		}
+	case "x-stream-consumer-name":
+		if s.Name, _ = value.Text(); s.Name == "" || len(s.Name) > offsetlog.MaxNameSize {
+			return fmt.Errorf("want a string of 1 to %d bytes", offsetlog.MaxNameSize)
+		}
+	}
+	return nil
+}
+
+func (s *Selection) applyFilter(value field.Value) error {
+	if value.Kind != field.KindArray {
+		value = field.Array(value)
+	}
+	for element := range value.Elements() {
+		text, valid := element.Text()
+		if s.Filter = append(s.Filter, text); !valid || len(s.Filter) > MaxFilterValues {
+			return fmt.Errorf("want a string, or an array of at most %d", MaxFilterValues)
+		}
+	}
+	return nil
+}
+
+var origins = map[string]offsetlog.Origin{"first": offsetlog.First, "last": offsetlog.Last, "next": offsetlog.Next}
+
+func parseStart(value field.Value) (start offsetlog.Start, valid bool) {
+	if offset, isNumber := value.Int(); isNumber {
+		return offsetlog.Start{Origin: offsetlog.Offset, Offset: uint64(max(offset, 0))}, true
+	}
+	if value.Kind == field.KindTimestamp {
+		return offsetlog.Start{Origin: offsetlog.Time, Time: 1000 * int64(min(binary.BigEndian.Uint64(value.Data), math.MaxInt64/1000))}, true
+	}
+	text, _ := value.Text()
+	if origin, named := origins[text]; named {
+		return offsetlog.Start{Origin: origin}, true
+	}
+	interval, valid := queue.ParseInterval(text)
+	return offsetlog.Start{Origin: offsetlog.Time, Time: time.Now().UnixMilli() - interval}, valid
+}

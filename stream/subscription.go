@@ -1,0 +1,143 @@
+package stream
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/warrenmq/warren/protocol/convert"
+	"github.com/warrenmq/warren/storage/ledger"
+	"github.com/warrenmq/warren/storage/queue"
+	"github.com/warrenmq/warren/stream/chunk"
+	"github.com/warrenmq/warren/stream/segment"
+)
+
+// subscription is a consumer of this node's replica. A goroutine of its own reads
+// ahead by one batch and delivers, until it is cancelled or the replica closes.
+type subscription struct {
+	replica  *Replica
+	receiver queue.Receiver
+	prefetch int
+	woken    chan struct{}
+
+	// mutex is held during calls to the receiver, and never while reading.
+	mutex              sync.Mutex
+	credit             queue.Credit
+	unsettled          ledger.Ledger[struct{}]
+	delivered          uint64
+	starved, cancelled bool
+}
+
+func (r *Replica) subscribe(bound segment.Bound, matcher *chunk.Matcher, options queue.SubscribeOptions, receiver queue.Receiver) *subscription {
+	s := &subscription{replica: r, receiver: receiver, prefetch: options.Prefetch, woken: make(chan struct{}, 1)}
+	r.consumers.Add(1)
+	r.store.workers.Go(func() {
+		s.run(&source{reader: r.log.NewReader(bound, matcher, s.wake), from: bound.Offset, decoder: convert.Decoder{DefaultKey: r.routingKey}})
+	})
+	return s
+}
+
+func (s *subscription) wake() {
+	select {
+	case s.woken <- struct{}{}:
+	default:
+	}
+}
+
+func (s *subscription) run(source *source) {
+	defer source.reader.Close()
+	var waiting []queue.Delivery
+	for {
+		var err error
+		if len(waiting) == 0 {
+			if waiting, err = source.read(); err != nil {
+				s.fail(err)
+				return
+			}
+		}
+		count, cancelled := s.offer(waiting)
+		if waiting = waiting[count:]; cancelled {
+			return
+		}
+		if count == 0 {
+			select {
+			case <-s.woken:
+			case <-s.replica.closed:
+				s.fail(queue.ErrGone)
+				return
+			}
+		}
+	}
+}
+
+// offer delivers as many as the consumer may have.
+func (s *subscription) offer(waiting []queue.Delivery) (count int, cancelled bool) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.cancelled {
+		return 0, true
+	}
+	hasRoom := func() bool {
+		return count < len(waiting) && s.credit.Bytes > 0 && (s.prefetch == 0 || s.unsettled.Len() < s.prefetch)
+	}
+	for ; s.credit.Messages > 0 && hasRoom(); count++ {
+		s.delivered++
+		waiting[count].Number = s.delivered
+		s.unsettled.Add(s.delivered, struct{}{})
+		s.credit.Messages, s.credit.Bytes = s.credit.Messages-1, s.credit.Bytes-waiting[count].Cost
+	}
+	switch {
+	case count > 0:
+		s.receiver.Deliver(waiting[:count])
+	case s.credit.Drain:
+		s.receiver.Drained(s.credit.Messages)
+		s.credit.Messages, s.credit.Drain = 0, false
+		s.wake() // it may be starved now
+	case hasRoom() && !s.starved:
+		s.starved = true
+		s.receiver.Starved()
+	}
+	return count, false
+}
+
+func (s *subscription) fail(err error) {
+	if !errors.Is(err, queue.ErrGone) {
+		s.replica.store.Fail(fmt.Errorf("%s: %w", s.replica.name, err))
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.cancel() {
+		s.receiver.Cancelled()
+	}
+}
+
+// cancel reports whether the subscription was active. It needs the mutex.
+func (s *subscription) cancel() bool {
+	if s.cancelled {
+		return false
+	}
+	s.cancelled = true
+	s.replica.consumers.Add(-1)
+	return true
+}
+
+func (s *subscription) change(change func()) {
+	s.mutex.Lock()
+	change()
+	s.mutex.Unlock()
+	s.wake()
+}
+
+func (s *subscription) Grant(credit queue.Credit) {
+	s.change(func() {
+		s.credit.Messages, s.credit.Bytes = min(s.credit.Messages+credit.Messages, queue.Unlimited), s.credit.Bytes+credit.Bytes
+		s.credit.Drain, s.starved = s.credit.Drain || credit.Drain, s.starved && credit.Messages <= 0
+	})
+}
+
+func (s *subscription) Settle(_ queue.Outcome, numbers []queue.Span) {
+	s.change(func() { removeSpans(&s.unsettled, numbers, s.delivered, func(struct{}) {}) })
+}
+
+func (s *subscription) Cancel() { s.change(func() { s.cancel() }) }
+func (s *subscription) Close()  { s.Cancel() }
