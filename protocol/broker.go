@@ -29,12 +29,15 @@ type Broker interface {
 	// Authenticate checks a login. The error is for the log, not for the client.
 	Authenticate(user, password string, from net.Addr) error
 
+	// Recognize is Authenticate for a user that a certificate has proven.
+	Recognize(user string, from net.Addr) error
+
 	// Open starts an authenticated user's session on a virtual host.
 	Open(user, vhost string) (Session, error)
 }
 
-// Session is one connection's use of a virtual host. It and its publishers
-// belong to one goroutine.
+// Session is one connection's use of a virtual host. It, its channels and
+// their publishers belong to one goroutine.
 type Session interface {
 	// DeclareExchange creates the exchange, or checks that it exists as declared.
 	DeclareExchange(Exchange) error
@@ -54,6 +57,24 @@ type Session interface {
 	Bind(Binding) error
 	Unbind(Binding) error
 
+	// OpenChannel starts a line of publishing and consuming. State may be called from any goroutine.
+	OpenChannel(number int, state func() ChannelState) (Channel, error)
+
+	// Identify lets operators see the connection, and the broker close it. It
+	// refuses a connection that is over a limit, which must then be closed.
+	Identify(Client) error
+
+	// HeldBack returns nil if the session may publish, and otherwise a channel
+	// that is closed when it is worth asking again. The alarm is empty if the
+	// session has merely used up its credit.
+	HeldBack() (alarm string, released <-chan struct{})
+
+	// Close deletes the session's exclusive queues.
+	Close()
+}
+
+// Channel is the part of a session under which messages are counted and shown.
+type Channel interface {
 	// Consume subscribes to a queue. The arguments may add to the options.
 	Consume(name string, options queue.SubscribeOptions, arguments field.Table, receiver queue.Receiver) (Consumption, error)
 	// ConsumeReplies subscribes to the replies sent to a new address, which it returns.
@@ -63,12 +84,7 @@ type Session interface {
 
 	NewPublisher() Publisher
 
-	// HeldBack returns nil if the session may publish, and otherwise a channel
-	// that is closed when it is worth asking again. The alarm is empty if the
-	// session has merely used up its credit.
-	HeldBack() (alarm string, released <-chan struct{})
-
-	// Close deletes the session's exclusive queues.
+	// Close comes after the channel's subscriptions have been ended.
 	Close()
 }
 
@@ -104,8 +120,8 @@ type Consumption struct {
 // Publisher gathers messages, and hands them to their queues in batches.
 type Publisher interface {
 	// Stage routes the message, keeps a copy, and reports whether any queue will
-	// get it. It may repoint the message's slices.
-	Stage(*message.Message) (routed bool, err error)
+	// get it. Mandatory says that the client is told if none will. It may repoint the message's slices.
+	Stage(m *message.Message, mandatory bool) (routed bool, err error)
 
 	// Staged returns the number of messages staged, and the memory that they take.
 	Staged() (count, bytes int)

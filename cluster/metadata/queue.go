@@ -4,7 +4,15 @@ import "github.com/warrenmq/warren/protocol/field"
 
 // VHost is a virtual host.
 type VHost struct {
-	Name string `json:"-"`
+	Name        string   `json:"-"`
+	Description string   `json:"description,omitempty"`
+	Tags        []string `json:"tags,omitempty"`
+	// DefaultQueueType, unless empty, replaces the node's.
+	DefaultQueueType string `json:"default_queue_type,omitempty"`
+	// Limits may hold max-connections and max-queues. A negative one is none.
+	Limits map[string]int64 `json:"limits,omitempty"`
+	// Protected keeps it from being deleted.
+	Protected bool `json:"protected,omitempty"`
 }
 
 func (v *VHost) identity() (string, []*string) { return "vhost", []*string{&v.Name} }

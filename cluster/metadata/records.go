@@ -40,6 +40,10 @@ var kinds = []func() Record{
 	func() Record { return new(Departed) },
 	func() Record { return new(User) },
 	func() Record { return new(VHost) },
+	func() Record { return new(Permission) },
+	func() Record { return new(TopicPermission) },
+	func() Record { return new(Policy) },
+	func() Record { return new(Parameter) },
 	func() Record { return new(Exchange) },
 	func() Record { return new(Queue) },
 	func() Record { return new(Binding) },
@@ -75,16 +79,6 @@ type Departed struct {
 }
 
 func (d *Departed) identity() (string, []*string) { return "departed", []*string{&d.Node} }
-
-// User is someone who may log in.
-type User struct {
-	Name string `json:"-"`
-	// PasswordHash is four bytes of salt, and the SHA-256 of the salt and the password.
-	PasswordHash []byte   `json:"password_hash"`
-	Tags         []string `json:"tags,omitempty"`
-}
-
-func (u *User) identity() (string, []*string) { return "user", []*string{&u.Name} }
 
 // Exchange is any exchange but the default one, which needs no record.
 type Exchange struct {

@@ -26,6 +26,8 @@ var (
 type Placer struct {
 	// Usable reports whether a node is up and may be given queues.
 	Usable func(node metadata.ID) bool
+	// Least returns how many replicas a policy asks for, or zero.
+	Least func(*metadata.Queue) int
 
 	mutex sync.Mutex
 	// homes counts the queues that each node was the first to serve, and held all that it holds.
@@ -111,6 +113,8 @@ func Shrink(c *metadata.Change, q *metadata.Queue, node metadata.ID) error {
 	return nil
 }
 
+func (p *Placer) size(q *metadata.Queue) int { return max(q.Group.Size, p.Least(q)) }
+
 // round is one pass over many queues, which spreads what it adds.
 type round struct {
 	*Placer
@@ -123,7 +127,7 @@ func (p *Placer) round(c *metadata.Change) round { return round{p, c, make(map[m
 // fill adds nodes until the queue has its size, and reports whether it added any.
 func (r round) fill(next *metadata.Queue, barred metadata.ID) (grown bool) {
 	for _, node := range r.ranked(r.change.View, func(node metadata.ID) int { return r.held[node] + r.added[node] }) {
-		if len(Staying(next)) < next.Group.Size && node != barred && r.Usable(node) && mayJoin(r.change.View, next, node) {
+		if len(Staying(next)) < r.size(next) && node != barred && r.Usable(node) && mayJoin(r.change.View, next, node) {
 			add(next, node)
 			r.added[node], grown = r.added[node]+1, true
 		}
@@ -135,7 +139,7 @@ func (r round) fill(next *metadata.Queue, barred metadata.ID) (grown bool) {
 func (p *Placer) Repair(c *metadata.Change) {
 	r := p.round(c)
 	for q := range metadata.All[metadata.Queue](c.View) {
-		if q.Group != nil && len(Staying(q)) < q.Group.Size {
+		if q.Group != nil && len(Staying(q)) < p.size(q) {
 			if next := nextVersion(q); r.fill(next, 0) {
 				c.Put(next)
 			}

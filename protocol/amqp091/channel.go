@@ -18,6 +18,7 @@ var (
 
 type channel struct {
 	connection *connection
+	line       protocol.Channel
 	number     uint16
 	touched    bool
 	// lastQueue is what an empty queue name stands for.
@@ -33,7 +34,7 @@ type channel struct {
 	settled     []settledRun
 
 	// The rest is guarded by the connection's mutex, which the reader needs only
-	// to write closed.
+	// to write closed. So it does to set confirms, transaction and prefetch.
 	closed    bool
 	consumers map[string]*consumer
 	replies   *consumer // of direct reply-to
@@ -43,6 +44,15 @@ type channel struct {
 
 	ackTimer    *time.Timer
 	ackTimerDue time.Duration
+}
+
+func (ch *channel) state() protocol.ChannelState {
+	ch.connection.mutex.Lock()
+	defer ch.connection.mutex.Unlock()
+	return protocol.ChannelState{
+		Prefetch: ch.prefetch, GlobalPrefetch: int(ch.shared.limit), Unacknowledged: ch.unacked.Len(),
+		Confirms: ch.confirms != nil, Transactional: ch.transaction != nil,
+	}
 }
 
 func (ch *channel) handle(frame *wire091.Frame) error {
@@ -210,4 +220,5 @@ func (ch *channel) shut() {
 	}
 	ch.dropBodyParts()
 	ch.incoming = nil
+	ch.line.Close()
 }

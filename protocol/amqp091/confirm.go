@@ -20,6 +20,8 @@ func (ch *channel) selectConfirms() error {
 		return protocol.PreconditionFailed.Errorf("cannot switch from tx to confirm mode")
 	}
 	if ch.confirms == nil {
+		ch.connection.mutex.Lock()
+		defer ch.connection.mutex.Unlock()
 		ch.confirms = new(confirms)
 	}
 	return nil

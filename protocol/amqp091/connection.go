@@ -53,10 +53,12 @@ type connection struct {
 	heartbeatTimer *time.Timer
 	tasks          []func() error
 
-	hasTasks atomic.Bool
-	wake     chan struct{}
-	done     chan struct{}
-	workers  sync.WaitGroup
+	bytesIn, bytesOut atomic.Uint64
+	blocked           atomic.Bool
+	hasTasks          atomic.Bool
+	wake              chan struct{}
+	done              chan struct{}
+	workers           sync.WaitGroup
 }
 
 func newConnection(options *Options, socket net.Conn) *connection {
@@ -72,6 +74,15 @@ func (c *connection) serve() {
 		err = c.converse()
 	}
 	c.end(err)
+}
+
+func (c *connection) state() protocol.ClientState {
+	return protocol.ClientState{BytesIn: c.bytesIn.Load(), BytesOut: c.bytesOut.Load(), Blocked: c.blocked.Load()}
+}
+
+// force starts to close the connection.
+func (c *connection) force(reason string) {
+	c.post(func() error { return protocol.ConnectionForced.Errorf("%s", reason) })
 }
 
 // converse handles the client's frames, and returns the reason to stop.
@@ -152,6 +163,7 @@ func (c *connection) read(deadline time.Time) error {
 	switch {
 	case err == nil:
 		c.lastHeard = time.Now()
+		c.bytesIn.Add(uint64(c.in.lastRead))
 	case !errors.Is(err, os.ErrDeadlineExceeded):
 	case c.hasTasks.Load():
 		return c.runTasks()

@@ -19,7 +19,7 @@ import (
 // These tests are of moments that a client cannot bring about at will. The rest are in node/blackbox.
 
 // opened returns a connection that is past its handshake, and its client's socket.
-func opened(t *testing.T, session protocol.Session) (*connection, *net.TCPConn) {
+func opened(t *testing.T, session *heldBackSession) (*connection, *net.TCPConn) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer listener.Close()
@@ -30,7 +30,7 @@ func opened(t *testing.T, session protocol.Session) (*connection, *net.TCPConn) 
 	t.Cleanup(func() { client.Close(); socket.Close() })
 
 	c := newConnection(&Options{Logger: slog.New(slog.DiscardHandler), MaxMessageSize: 1 << 10}, socket)
-	c.session, c.channels[1] = session, &channel{connection: c, number: 1}
+	c.session, c.channels[1] = session, &channel{connection: c, number: 1, line: session}
 	return c, client.(*net.TCPConn)
 }
 
@@ -47,16 +47,17 @@ func TestHeartbeatThatCameWhileTheBrokerWasBusyCounts(t *testing.T) {
 // heldBackSession never lets its connection publish, and counts what comes nevertheless.
 type heldBackSession struct {
 	protocol.Session
+	protocol.Channel
 	alarm             string
 	staged, published int
 }
 
-func (s *heldBackSession) HeldBack() (string, <-chan struct{})  { return s.alarm, make(chan struct{}) }
-func (s *heldBackSession) NewPublisher() protocol.Publisher     { return s }
-func (s *heldBackSession) Close()                               {}
-func (s *heldBackSession) Stage(*message.Message) (bool, error) { s.staged++; return true, nil }
-func (s *heldBackSession) Staged() (count, bytes int)           { return s.staged, 0 }
-func (s *heldBackSession) Discard()                             { s.staged = 0 }
+func (s *heldBackSession) HeldBack() (string, <-chan struct{})        { return s.alarm, make(chan struct{}) }
+func (s *heldBackSession) NewPublisher() protocol.Publisher           { return s }
+func (s *heldBackSession) Close()                                     {}
+func (s *heldBackSession) Stage(*message.Message, bool) (bool, error) { s.staged++; return true, nil }
+func (s *heldBackSession) Staged() (count, bytes int)                 { return s.staged, 0 }
+func (s *heldBackSession) Discard()                                   { s.staged = 0 }
 
 func (s *heldBackSession) Flush(uint64, func(queue.Span, bool)) {
 	s.published, s.staged = s.published+s.staged, 0

@@ -22,15 +22,15 @@ func (ch *channel) consume(m *wire091.BasicConsume) error {
 		err = protocol.NotAllowed.Errorf("attempt to reuse consumer tag '%s'", m.ConsumerTag)
 	case m.Queue != protocol.ReplyQueue:
 		if m.Queue, err = ch.queueName(m.Queue); err == nil {
-			options := queue.SubscribeOptions{AutoAck: m.NoAck, Exclusive: m.Exclusive, Prefetch: ch.prefetch}
-			added.Consumption, err = c.session.Consume(m.Queue, options, m.Arguments, added)
+			options := queue.SubscribeOptions{Tag: m.ConsumerTag, AutoAck: m.NoAck, Exclusive: m.Exclusive, Prefetch: ch.prefetch}
+			added.Consumption, err = ch.line.Consume(m.Queue, options, m.Arguments, added)
 		}
 	case hasReplies:
 		err = protocol.PreconditionFailed.Errorf("reply consumer already set")
 	case !m.NoAck:
 		err = protocol.PreconditionFailed.Errorf("reply consumer cannot acknowledge")
 	default:
-		added.replyAddress, added.Consumption, err = c.session.ConsumeReplies(added)
+		added.replyAddress, added.Consumption, err = ch.line.ConsumeReplies(added)
 	}
 	if err := ch.answer(m.NoWait, &wire091.BasicConsumeOK{ConsumerTag: m.ConsumerTag}, err); err != nil {
 		return err
@@ -60,7 +60,7 @@ func (ch *channel) get(m *wire091.BasicGet) error {
 	if err != nil {
 		return err
 	}
-	fetched, ackTimeout, err := c.session.Get(name, m.NoAck)
+	fetched, ackTimeout, err := ch.line.Get(name, m.NoAck)
 	if fetched == nil {
 		return ch.answer(false, &wire091.BasicGetEmpty{}, err)
 	}

@@ -72,7 +72,12 @@ func (c *connection) openChannel(frame *wire091.Frame) error {
 	if _, err := decodeMethod(frame); err != nil {
 		return blame(id, err)
 	}
-	c.channels[frame.Channel] = &channel{connection: c, number: frame.Channel}
+	ch := &channel{connection: c, number: frame.Channel}
+	var err error
+	if ch.line, err = c.session.OpenChannel(int(ch.number), ch.state); err != nil {
+		return blame(id, err)
+	}
+	c.channels[ch.number] = ch
 	c.send(frame.Channel, &wire091.ChannelOpenOK{})
 	return nil
 }

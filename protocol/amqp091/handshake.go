@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -44,7 +45,13 @@ func (c *connection) handshake() error {
 	if err := expect(c, &open, deadline); err != nil {
 		return err
 	}
-	if c.session, err = c.options.Broker.Open(user, open.VHost); err != nil {
+	if c.session, err = c.options.Broker.Open(user, open.VHost); err == nil {
+		err = c.session.Identify(protocol.Client{
+			Protocol: "AMQP 0-9-1", Mechanism: started.Mechanism, Socket: c.socket, Properties: slices.Clone(started.Properties),
+			Heartbeat: c.heartbeat, FrameMax: c.frameMax, ChannelMax: c.channelMax, State: c.state, Close: c.force,
+		})
+	}
+	if err != nil {
 		return blame(wire091.IDOf(&open), err)
 	}
 	c.send(0, &wire091.ConnectionOpenOK{})

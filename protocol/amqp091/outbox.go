@@ -60,20 +60,22 @@ func (o *outbox) appendStored(channel uint16, m *message.Message, frameMax int) 
 }
 
 // drain writes everything, and gives up the outbox's memory.
-func (o *outbox) drain(w io.Writer) (err error) {
+func (o *outbox) drain(w io.Writer) (written int64, err error) {
 	if len(o.loans) == 0 {
-		_, err = w.Write(o.bytes)
+		var n int
+		n, err = w.Write(o.bytes)
+		written = int64(n)
 	} else {
 		pieces, from := make(net.Buffers, 0, 2*len(o.loans)+1), 0
 		for _, l := range o.loans {
 			pieces, from = append(pieces, o.bytes[from:l.at], l.bytes), l.at
 		}
 		pieces = append(pieces, o.bytes[from:])
-		_, err = pieces.WriteTo(w)
+		written, err = pieces.WriteTo(w)
 	}
 	if cap(o.bytes) <= maxPooledOutbox {
 		*o.pooled = o.bytes
 		outboxPool.Put(o.pooled)
 	}
-	return err
+	return written, err
 }

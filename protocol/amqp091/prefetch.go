@@ -27,10 +27,10 @@ func (ch *channel) setQos(m *wire091.BasicQos) error {
 		return protocol.NotImplemented.Errorf("prefetch_size!=0 (%d)", m.PrefetchSize)
 	}
 	limit := int64(m.PrefetchCount)
+	ch.connection.mutex.Lock()
 	if !m.Global {
 		ch.prefetch, limit = int(m.PrefetchCount), 0 // as in RabbitMQ, this lifts a global limit
 	}
-	ch.connection.mutex.Lock()
 	ch.shared.limit, ch.shared.inUse = limit, ch.shared.inUse || limit > 0
 	ch.connection.mutex.Unlock()
 	if limit > 0 {

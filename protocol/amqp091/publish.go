@@ -40,7 +40,7 @@ func (ch *channel) beginPublish(frame *wire091.Frame) error {
 		return protocol.NotImplemented.Errorf("immediate=true")
 	}
 	if ch.incoming == nil {
-		ch.incoming, ch.publisher = new(incoming), ch.connection.session.NewPublisher()
+		ch.incoming, ch.publisher = new(incoming), ch.line.NewPublisher()
 	}
 	in := ch.incoming
 	in.exchange, in.key = append(in.exchange[:0], publish.Exchange...), append(in.key[:0], publish.Key...)
@@ -141,7 +141,7 @@ func (ch *channel) publish(body []byte) error {
 			return err
 		}
 	}
-	routed, err := ch.publisher.Stage(m)
+	routed, err := ch.publisher.Stage(m, in.mandatory)
 	if err != nil {
 		return err
 	}

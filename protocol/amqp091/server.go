@@ -103,9 +103,8 @@ func (s *Server) Close() {
 	for _, listener := range s.listeners {
 		listener.Close()
 	}
-	shutdown := protocol.ConnectionForced.Errorf("broker forced connection closure with reason 'shutdown'")
 	for c := range s.connections {
-		c.post(func() error { return shutdown })
+		c.force("broker forced connection closure with reason 'shutdown'")
 	}
 	s.mutex.Unlock()
 	s.workers.Wait()

@@ -36,6 +36,8 @@ func (ch *channel) selectTransactions() error {
 		return protocol.PreconditionFailed.Errorf("cannot switch from confirm to tx mode")
 	}
 	if ch.transaction == nil {
+		ch.connection.mutex.Lock()
+		defer ch.connection.mutex.Unlock()
 		ch.transaction = new(transaction)
 	}
 	return nil

@@ -93,7 +93,8 @@ func (c *connection) write() {
 		if batch.replyBytes > maxReplyBytes {
 			c.wakeReader()
 		}
-		if err := batch.drain(c.socket); err != nil {
+		written, err := batch.drain(c.socket)
+		if c.bytesOut.Add(uint64(written)); err != nil {
 			// Writing stays set, so no other writer starts. The reader goes on through
 			// what the client had sent, and stops once it can go no further.
 			c.post(func() error { c.writeError = err; return nil })

@@ -60,7 +60,7 @@ func (c *cluster) start(id int) {
 	store := &Store{Engine: n.engine, Groups: n.Groups, Board: n.Board, MemoryBudget: c.budget}
 	founders := []raftlog.ReplicaID{raftlog.NewReplicaID(1, 0), raftlog.NewReplicaID(2, 0), raftlog.NewReplicaID(3, 0)}
 	var err error
-	n.replica, err = store.Open(raftlog.Definition{Group: queueID, Replica: founders[id-1], Founders: founders}, c.settings, c.host)
+	n.replica, err = store.Open(raftlog.Definition{Group: queueID, Replica: founders[id-1], Founders: founders}, c.settings, nil, c.host)
 	require.NoError(c.t, err)
 }
 

@@ -16,9 +16,10 @@ type commands Replica
 
 // The commands that a leader gives itself. Their values are stored.
 const (
-	tick  = iota
-	touch // a new leader starts the queue's time unused afresh
-	bury  // followed by how many letters had gone before, and how many more have
+	tick      = iota
+	touch     // a new leader starts the queue's time unused afresh
+	bury      // followed by how many letters had gone before, and how many more have
+	configure // followed by the queue's arguments
 )
 
 // maxPooledEffects keeps the memory of a huge purge out of the pool.
@@ -144,6 +145,9 @@ func (q *commands) RunOwn(r *codec.Reader) {
 			q.machine.Bury(step, int(before+count-q.buried))
 			q.buried = before + count
 		}
+	case configure:
+		r.Require((*Replica)(q).adopt(r.Rest()) == nil)
+		q.machine.Configure(step, q.settings)
 	default:
 		r.Require(false)
 	}

@@ -1,6 +1,7 @@
 package quorum
 
 import (
+	"bytes"
 	"time"
 
 	"github.com/warrenmq/warren/storage/codec"
@@ -16,6 +17,8 @@ const awaitingEntry statemachine.Time = 0
 
 func (q *Replica) lead(leading bool) {
 	q.timerDue, q.sendingFrom = statemachine.Never, 0
+	q.proposedArguments = q.arguments
+	q.proposeArguments()
 	switch {
 	case !leading:
 		if q.dismissAll(); q.timer != nil {
@@ -25,6 +28,13 @@ func (q *Replica) lead(leading bool) {
 		q.host.Abandoned()
 	case q.settings.Expires != queue.None:
 		q.propose(touch)
+	}
+}
+
+func (q *Replica) proposeArguments() {
+	if len(q.wantedArguments) > 0 && !bytes.Equal(q.wantedArguments, q.proposedArguments) &&
+		q.sessions.Propose(append(codec.Append(nil, configure), q.wantedArguments...)) {
+		q.proposedArguments = q.wantedArguments
 	}
 }
 

@@ -5,10 +5,12 @@
 package quorum
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/raftlog"
 	"github.com/warrenmq/warren/raftlog/session"
 	"github.com/warrenmq/warren/storage"
@@ -42,6 +44,7 @@ type Replica struct {
 	host  queue.Host
 
 	// The replicated state.
+	arguments field.Table // nil until any are logged
 	settings  queue.Settings
 	machine   statemachine.Machine
 	sessions  session.Table
@@ -49,19 +52,28 @@ type Replica struct {
 	batches   ledger.Ledger[batchInfo] // by the id of their first message
 	buried    uint64                   // how many dead letters have gone
 
+	censusMutex sync.Mutex
+	census      queue.Census
+
 	// What only a leader uses.
-	resident map[uint64]message.Batch // as batches
-	cursor   cursor
-	timer    *time.Timer
-	timerDue statemachine.Time
+	wantedArguments, proposedArguments field.Table
+	resident                           map[uint64]message.Batch // as batches
+	cursor                             cursor
+	timer                              *time.Timer
+	timerDue                           statemachine.Time
 	// sendingFrom is one more than what buried was when dead letters were last sent in this term.
 	sendingFrom uint64
 	sending     bool
 }
 
-// Open recovers a replica, and offers it to the nodes' clients. It leaves the definition's log and machine to this package.
-func (s *Store) Open(definition raftlog.Definition, settings queue.Settings, host queue.Host) (*Replica, error) {
-	q := &Replica{store: s, id: definition.Group, host: host, settings: settings, machine: statemachine.New(0, settings)}
+// Open recovers a replica, and offers it to the nodes' clients. It fills in the
+// definition's log and machine. The settings are those that every replica starts
+// from; the arguments, unless nil, are as for [Replica.Configure].
+func (s *Store) Open(definition raftlog.Definition, settings queue.Settings, arguments field.Table, host queue.Host) (*Replica, error) {
+	q := &Replica{
+		store: s, id: definition.Group, host: host, settings: settings, wantedArguments: arguments,
+		machine: statemachine.New(0, settings),
+	}
 	q.sessions = session.NewTable(q.id, s.Board, (*commands)(q))
 	definition.Log = raftlog.NewEngineLog(s.Engine, queue.Log(q.id, 0), queue.Log(q.id, 1))
 	definition.Machine = (*replicated)(q)
@@ -73,6 +85,30 @@ func (s *Store) Open(definition raftlog.Definition, settings queue.Settings, hos
 	s.Board.Offer(q.id, &q.sessions)
 	q.Start()
 	return q, nil
+}
+
+// Configure gives the queue its arguments under the policies, which must be valid. The leader's count.
+func (q *Replica) Configure(arguments field.Table) {
+	q.Do(func() {
+		q.wantedArguments = arguments
+		q.proposeArguments()
+	})
+}
+
+// Census returns all that is reported of the queue, as of this replica's last turn.
+func (q *Replica) Census() queue.Census {
+	q.censusMutex.Lock()
+	defer q.censusMutex.Unlock()
+	return q.census
+}
+
+// adopt makes logged arguments the queue's. Nil stands for the settings that it was opened with.
+func (q *Replica) adopt(arguments field.Table) (err error) {
+	if len(arguments) > 0 {
+		q.arguments = slices.Clone(arguments)
+		q.settings, err = queue.ParseSettings(queue.Quorum, q.arguments)
+	}
+	return err
 }
 
 // Delete stops the replica, removes its data, and calls done, which must not block.

@@ -19,6 +19,9 @@ func (q *replicated) Lead(leading bool) {
 }
 
 func (q *replicated) Flush() {
+	q.censusMutex.Lock()
+	q.census = q.machine.Census()
+	q.censusMutex.Unlock()
 	if q.sessions.Flush(); q.Leading() {
 		(*Replica)(q).setTimer()
 		(*Replica)(q).sendDeadLetters()
@@ -41,11 +44,11 @@ func (q *replicated) Needed() (entries []storage.Range) {
 
 // Save appends, as varints:
 //
-//	letters buried, the state machine, the sessions
+//	the arguments, letters buried, the state machine, the sessions
 //	count of consumers, then the id and node of each
 //	count of batches, then for each: first id and entry, as steps from the last, size, count, live
 func (q *replicated) Save(b []byte) []byte {
-	b = q.sessions.Save(q.machine.Save(codec.Append(b, q.buried)))
+	b = q.sessions.Save(q.machine.Save(codec.Append(codec.AppendBytes(b, q.arguments), q.buried)))
 	b = codec.Append(b, uint64(q.consumers.Len()))
 	for id, node := range q.consumers.All() {
 		b = codec.Append(b, id, *node)
@@ -61,6 +64,7 @@ func (q *replicated) Save(b []byte) []byte {
 
 func (q *replicated) Restore(saved []byte) error {
 	r := codec.NewReader(saved)
+	r.Require((*Replica)(q).adopt(r.Bytes()) == nil)
 	q.buried, q.machine = r.Number(), statemachine.Load(&r, q.settings)
 	q.sessions.Load(&r)
 	q.consumers, q.batches = ledger.Ledger[uint64]{}, ledger.Ledger[batchInfo]{}

@@ -133,6 +133,18 @@ func (q *Queue) Status(use bool) (status queue.Status, err error) {
 	return status, err
 }
 
+// Census returns all that is reported of the queue.
+func (q *Queue) Census() queue.Census {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	return q.machine.Census()
+}
+
+// Configure applies the settings that a policy has changed.
+func (q *Queue) Configure(settings queue.Settings) {
+	q.command(func(m *statemachine.Machine, step *statemachine.Step) { m.Configure(step, settings) })
+}
+
 // run runs a client's command, unless the queue is gone or the store has failed.
 func (q *Queue) run(command func(*work)) error {
 	w := q.begin()

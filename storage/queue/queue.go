@@ -51,6 +51,19 @@ type Status struct {
 	Ready, Consumers int
 }
 
+// Census is all that a queue's own node can tell of it. It counts as no use of the queue.
+type Census struct {
+	Status
+	Unacknowledged                  int
+	ReadyBytes, UnacknowledgedBytes int64
+	// Oldest is when the first ready message came, in milliseconds since the Unix epoch, or zero.
+	Oldest int64
+	// ActiveConsumer is the tag of the single active consumer.
+	ActiveConsumer string
+	// Died counts by [Reason] the messages that have died since the queue was opened, with a dead-letter exchange or not.
+	Died [OverDeliveryLimit + 1]uint64
+}
+
 // Fetched is the result of a Get.
 type Fetched struct {
 	Delivery
@@ -62,6 +75,8 @@ type Fetched struct {
 
 // SubscribeOptions describes a consumer.
 type SubscribeOptions struct {
+	// Tag is the client's name for the consumer.
+	Tag string
 	// AutoAck makes each delivery settled as it is made.
 	AutoAck   bool
 	Exclusive bool
@@ -73,12 +88,13 @@ type SubscribeOptions struct {
 
 // Append appends the options in the form that is stored and sent.
 func (o SubscribeOptions) Append(b []byte) []byte {
+	b = codec.AppendBytes(b, []byte(o.Tag))
 	return codec.AppendSigned(codec.Append(b, codec.Flag(o.AutoAck), codec.Flag(o.Exclusive), uint64(o.Prefetch)), o.Priority)
 }
 
 // ReadSubscribeOptions reads what [SubscribeOptions.Append] wrote.
 func ReadSubscribeOptions(r *codec.Reader) SubscribeOptions {
-	return SubscribeOptions{AutoAck: r.Flag(), Exclusive: r.Flag(), Prefetch: int(r.Number()), Priority: r.Signed()}
+	return SubscribeOptions{Tag: string(r.Bytes()), AutoAck: r.Flag(), Exclusive: r.Flag(), Prefetch: int(r.Number()), Priority: r.Signed()}
 }
 
 // Subscription is a consumer's hold on a queue. It ends when it is closed, or

@@ -93,6 +93,10 @@ func DefaultSettings(t Type) Settings {
 // Setting is one queue argument that the broker knows.
 type Setting struct {
 	Argument string
+	// Policy is its key in a policy, if it has one.
+	Policy string
+	// Limit says that of two values the lower holds. An operator policy may set limits, and those marked ForOperators.
+	Limit, ForOperators bool
 	// MayDiffer is set if a queue may be declared again with another value.
 	MayDiffer bool
 
@@ -111,37 +115,63 @@ var (
 
 // KnownSettings lists every setting. Other arguments are stored and have no effect.
 var KnownSettings = []Setting{
-	{Argument: "x-expires", types: consuming, apply: integer(1, MaxMillis, func(s *Settings) *int64 { return &s.Expires })},
-	{Argument: "x-message-ttl", types: consuming, apply: integer(0, MaxMillis, func(s *Settings) *int64 { return &s.MessageTTL })},
-	{Argument: "x-dead-letter-exchange", types: consuming, apply: name(func(s *Settings) **string { return &s.DeadLetterExchange })},
-	{Argument: "x-dead-letter-routing-key", types: consuming, apply: name(func(s *Settings) **string { return &s.DeadLetterKey })},
-	{Argument: "x-dead-letter-strategy", types: quorumOnly,
+	{Argument: "x-expires", Policy: "expires", Limit: true, types: consuming, apply: integer(1, MaxMillis, func(s *Settings) *int64 { return &s.Expires })},
+	{Argument: "x-message-ttl", Policy: "message-ttl", Limit: true, types: consuming, apply: integer(0, MaxMillis, func(s *Settings) *int64 { return &s.MessageTTL })},
+	{Argument: "x-dead-letter-exchange", Policy: "dead-letter-exchange", types: consuming,
+		apply: name(func(s *Settings) **string { return &s.DeadLetterExchange })},
+	{Argument: "x-dead-letter-routing-key", Policy: "dead-letter-routing-key", types: consuming,
+		apply: name(func(s *Settings) **string { return &s.DeadLetterKey })},
+	{Argument: "x-dead-letter-strategy", Policy: "dead-letter-strategy", types: quorumOnly,
 		apply: oneOf(func(s *Settings) *string { return &s.DeadLetterStrategy }, "at-most-once", AtLeastOnce)},
-	{Argument: "x-max-length", types: consuming, apply: integer(0, math.MaxInt64, func(s *Settings) *int64 { return &s.MaxLength })},
-	{Argument: "x-max-length-bytes", types: anyType, apply: integer(0, math.MaxInt64, func(s *Settings) *int64 { return &s.MaxBytes })},
+	{Argument: "x-max-length", Policy: "max-length", Limit: true, types: consuming, apply: integer(0, math.MaxInt64, func(s *Settings) *int64 { return &s.MaxLength })},
+	{Argument: "x-max-length-bytes", Policy: "max-length-bytes", Limit: true, types: anyType,
+		apply: integer(0, math.MaxInt64, func(s *Settings) *int64 { return &s.MaxBytes })},
 	{Argument: "x-max-priority", types: consuming, apply: integer(0, 255, func(s *Settings) *int64 { return &s.MaxPriority })},
-	{Argument: "x-overflow", types: consuming,
+	{Argument: "x-overflow", Policy: "overflow", ForOperators: true, types: consuming,
 		apply: oneOf(func(s *Settings) *Overflow { return &s.Overflow }, DropHead, RejectPublish, RejectPublishDLX)},
 	{Argument: "x-single-active-consumer", types: consuming, apply: boolean(func(s *Settings) *bool { return &s.SingleActiveConsumer })},
-	{Argument: "x-consumer-timeout", types: anyType, MayDiffer: true,
+	{Argument: "x-consumer-timeout", Policy: "consumer-timeout", types: anyType, MayDiffer: true,
 		apply: integer(0, MaxMillis, func(s *Settings) *int64 { return &s.ConsumerTimeout })},
-	{Argument: "x-delivery-limit", types: quorumOnly, apply: integer(None, math.MaxInt64, func(s *Settings) *int64 { return &s.DeliveryLimit })},
-	{Argument: "x-quorum-initial-group-size", types: quorumOnly, apply: integer(1, 255, func(s *Settings) *int64 { return &s.Replicas })},
-	{Argument: "x-queue-leader-locator", types: anyType,
+	{Argument: "x-delivery-limit", Policy: "delivery-limit", Limit: true, types: quorumOnly,
+		apply: integer(None, math.MaxInt64, func(s *Settings) *int64 { return &s.DeliveryLimit })},
+	{Argument: "x-quorum-initial-group-size", Policy: "target-group-size", ForOperators: true, types: quorumOnly,
+		apply: integer(1, 255, func(s *Settings) *int64 { return &s.Replicas })},
+	{Argument: "x-queue-leader-locator", Policy: "queue-leader-locator", types: anyType,
 		apply: oneOf(func(s *Settings) *string { return &s.Locator }, ClientLocal, "balanced", "random", "least-leaders")},
 
 	// Every value of these holds already: any queue pages to disk by itself.
-	{Argument: "x-queue-mode", types: classicOnly, apply: oneOf(unused[string], "default", "lazy")},
-	{Argument: "x-queue-version", types: classicOnly, apply: integer(1, 2, unused[int64])},
-	{Argument: "x-max-in-memory-length", types: quorumOnly, apply: integer(0, math.MaxInt64, unused[int64])},
-	{Argument: "x-max-in-memory-bytes", types: quorumOnly, apply: integer(0, math.MaxInt64, unused[int64])},
+	{Argument: "x-queue-mode", Policy: "queue-mode", types: classicOnly, apply: oneOf(unused[string], "default", "lazy")},
+	{Argument: "x-queue-version", Policy: "queue-version", ForOperators: true, types: classicOnly,
+		apply: integer(1, 2, unused[int64])},
+	{Argument: "x-max-in-memory-length", Policy: "max-in-memory-length", Limit: true, types: quorumOnly,
+		apply: integer(0, math.MaxInt64, unused[int64])},
+	{Argument: "x-max-in-memory-bytes", Policy: "max-in-memory-bytes", Limit: true, types: quorumOnly,
+		apply: integer(0, math.MaxInt64, unused[int64])},
 
-	{Argument: "x-max-age", types: streamOnly, apply: maxAge},
-	{Argument: "x-stream-max-segment-size-bytes", types: streamOnly,
+	{Argument: "x-max-age", Policy: "max-age", types: streamOnly, apply: maxAge},
+	{Argument: "x-stream-max-segment-size-bytes", Policy: "stream-max-segment-size-bytes", types: streamOnly,
 		apply: integer(0, 3_000_000_000, func(s *Settings) *int64 { return &s.SegmentSize })},
-	{Argument: "x-stream-filter-size-bytes", types: streamOnly, apply: integer(16, 255, func(s *Settings) *int64 { return &s.FilterSize })},
-	{Argument: "x-initial-cluster-size", types: streamOnly, apply: integer(1, 255, func(s *Settings) *int64 { return &s.Replicas })},
+	{Argument: "x-stream-filter-size-bytes", Policy: "stream-filter-size-bytes", types: streamOnly,
+		apply: integer(16, 255, func(s *Settings) *int64 { return &s.FilterSize })},
+	{Argument: "x-initial-cluster-size", Policy: "initial-cluster-size", types: streamOnly,
+		apply: integer(1, 255, func(s *Settings) *int64 { return &s.Replicas })},
 }
+
+// SettingOfPolicy returns the setting with that key in a policy, or nil.
+func SettingOfPolicy(key string) *Setting {
+	for i := range KnownSettings {
+		if setting := &KnownSettings[i]; setting.Policy == key && key != "" {
+			return setting
+		}
+	}
+	return nil
+}
+
+// Takes reports whether queues of that type have the setting.
+func (s *Setting) Takes(t Type) bool { return slices.Contains(s.types, t) }
+
+// Check says what is wrong with a value.
+func (s *Setting) Check(value field.Value) error { return s.apply(new(Settings), value) }
 
 // ErrOtherQueueType is the cause of an [ArgumentError] for an argument that this type of queue does not take.
 var ErrOtherQueueType = errors.New("it belongs to another type of queue")
@@ -165,7 +195,7 @@ func ParseSettings(t Type, arguments field.Table) (Settings, error) {
 		if !value.Present() {
 			continue
 		}
-		if !slices.Contains(setting.types, t) {
+		if !setting.Takes(t) {
 			return settings, &ArgumentError{setting.Argument, ErrOtherQueueType}
 		}
 		if err := setting.apply(&settings, value); err != nil {

@@ -153,7 +153,7 @@ func (m *Machine) settle(step *Step, c *consumer, number uint64, outcome queue.O
 	if !found {
 		return
 	}
-	m.checkedOut--
+	m.checkedOut, m.checkedOutBytes = m.checkedOut-1, m.checkedOutBytes-int64(ref.BodySize)
 	switch outcome {
 	case queue.Acknowledge:
 		step.exit(ref.ID, 0)

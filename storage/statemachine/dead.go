@@ -45,7 +45,7 @@ func (m *Machine) Bury(step *Step, count int) {
 
 // kill ends the life of a message that is neither ready nor checked out.
 func (m *Machine) kill(step *Step, id uint64, reason queue.Reason) {
-	if m.settings.DeadLetterExchange == nil {
+	if m.died[reason]++; m.settings.DeadLetterExchange == nil {
 		reason = 0
 	} else {
 		m.dead = AppendExit(m.dead, Exit{queue.Span{First: id, Last: id}, reason})

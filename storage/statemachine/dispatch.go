@@ -29,7 +29,7 @@ func (m *Machine) deliver(step *Step, c *consumer) {
 	}
 	ref.Deliveries = max(ref.Deliveries, ref.Deliveries+1) // never wraps to zero
 	c.unsettled.Add(c.delivered, ref)
-	m.checkedOut++
+	m.checkedOut, m.checkedOutBytes = m.checkedOut+1, m.checkedOutBytes+int64(ref.BodySize)
 }
 
 // review follows any change to a consumer.

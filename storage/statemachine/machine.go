@@ -34,7 +34,10 @@ type Machine struct {
 
 	ready      readySet
 	checkedOut int
-	dead       []Exit
+	// checkedOutBytes and died are only reported.
+	checkedOutBytes int64
+	died            [queue.OverDeliveryLimit + 1]uint64
+	dead            []Exit
 
 	consumers    ledger.Ledger[*consumer] // by id; cancelled ones stay until they have settled
 	nextConsumer ConsumerID
@@ -58,6 +61,27 @@ func New(now Time, settings queue.Settings) Machine {
 // Status returns the queue's counts.
 func (m *Machine) Status() queue.Status {
 	return queue.Status{Ready: m.ready.count, Consumers: m.subscribed}
+}
+
+// Census returns all that is reported of the queue.
+func (m *Machine) Census() queue.Census {
+	census := queue.Census{
+		Status: m.Status(), Unacknowledged: m.checkedOut, ReadyBytes: m.ready.bytes, UnacknowledgedBytes: m.checkedOutBytes,
+		Oldest: int64(m.ready.oldest()), Died: m.died,
+	}
+	if m.active != nil {
+		census.ActiveConsumer = m.active.Tag
+	}
+	return census
+}
+
+// Configure changes the settings that a policy can. They hold at once, for the messages that are there too.
+func (m *Machine) Configure(step *Step, settings queue.Settings) {
+	m.settings = settings
+	m.ready.setTTL(settings.MessageTTL)
+	m.Touch(step)
+	m.expire(step)
+	m.serve(step)
 }
 
 // Abandoned reports whether the queue has asked to be deleted. It still takes

@@ -113,6 +113,30 @@ func (r *readySet) all(yield func(*Ref) bool) {
 	}
 }
 
+// oldest returns when the earliest of the priorities' first messages came, or zero.
+func (r *readySet) oldest() (oldest Time) {
+	for _, l := range r.levels {
+		if enqueued := l.pages[0].ref(0).Enqueued; oldest == 0 || enqueued < oldest {
+			oldest = enqueued
+		}
+	}
+	return oldest
+}
+
+// setTTL has every page looked at again, if the TTL is a new one.
+func (r *readySet) setTTL(ttl int64) {
+	if ttl == r.ttl {
+		return
+	}
+	r.ttl = ttl
+	for _, l := range r.levels {
+		for _, p := range l.pages {
+			p.deadline = 0
+			r.expiring.put(p)
+		}
+	}
+}
+
 // deadline is at or before the first expiry.
 func (r *readySet) deadline() Time {
 	if len(r.expiring) == 0 {

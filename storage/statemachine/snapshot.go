@@ -43,6 +43,9 @@ func Load(r *codec.Reader, settings queue.Settings) Machine {
 	for range r.Count() {
 		active, c := r.Flag(), loadConsumer(r)
 		m.consumers.Add(uint64(c.id), c)
+		for _, ref := range c.unsettled.All() {
+			m.checkedOutBytes += int64(ref.BodySize)
+		}
 		if m.checkedOut += c.unsettled.Len(); !c.cancelled {
 			m.subscribed++
 			m.exclusive = c.Exclusive

@@ -46,7 +46,10 @@ func (s *session) changeBinding(b protocol.Binding, plan func(*metadata.Change, 
 	if b.ToExchange {
 		record.DestinationType = metadata.ToExchange
 	}
-	return s.broker.Metadata.Update(func(c *metadata.Change) error {
+	if err := s.checkBinding(record); err != nil {
+		return err
+	}
+	return s.update(func(c *metadata.Change) error {
 		if q := s.vhost.queueRecord(c.View, b.Destination); q != nil && !b.ToExchange {
 			if err := s.checkAccess(q); err != nil {
 				return err

@@ -14,7 +14,7 @@ import (
 	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/cluster/placement"
 	"github.com/warrenmq/warren/cluster/transport"
-	"github.com/warrenmq/warren/node/internal/routing"
+	"github.com/warrenmq/warren/node/internal/access"
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/raftlog/quorum"
 	"github.com/warrenmq/warren/storage/classic"
@@ -68,6 +68,10 @@ type Broker struct {
 	stopping context.Context
 	stop     context.CancelCauseFunc
 	janitor  janitor
+	access   access.Table
+	sessions sessionSet
+	totals   sync.Map // of *protocol.Meter, by Scope
+	churn    churnMeter
 	placer   placement.Placer
 	// replyQueues holds the queue behind each of this node's reply addresses.
 	replyQueues sync.Map
@@ -80,12 +84,6 @@ type Broker struct {
 
 var _ protocol.Broker = (*Broker)(nil)
 
-// vhost is a virtual host as this node serves it.
-type vhost struct {
-	name   string
-	routes routing.Table[*servedQueue]
-}
-
 // New returns a broker that has yet to start.
 func New(options Options) *Broker {
 	b := &Broker{
@@ -94,7 +92,7 @@ func New(options Options) *Broker {
 	}
 	b.stopping, b.stop = context.WithCancelCause(context.Background())
 	b.janitor = janitor{broker: b, wake: make(chan struct{}, 1)}
-	b.placer.Usable = func(node metadata.ID) bool { return b.Transport.Up(uint64(node)) }
+	b.placer.Usable, b.placer.Least = b.usable, b.leastReplicas
 	return b
 }
 
@@ -120,6 +118,7 @@ func (b *Broker) Start() error {
 		}
 	})
 	b.serveReplies()
+	b.serveSessionCalls()
 	b.serveReplicaCalls()
 	askPresent.Serve(b.Transport, func(node metadata.ID) (bool, error) { return b.Transport.Up(uint64(node)), nil })
 	b.Transport.Watch(func(_ uint64, up bool) {
@@ -131,6 +130,8 @@ func (b *Broker) Start() error {
 	b.janitor.workers.Go(b.watchForAbsence)
 	return nil
 }
+
+func (b *Broker) usable(node metadata.ID) bool { return b.Transport.Up(uint64(node)) }
 
 func (b *Broker) holdings() map[metadata.ID]holding {
 	b.mutex.RLock()
@@ -159,19 +160,4 @@ func (b *Broker) Close() {
 			h.classic.Close()
 		}
 	}
-}
-
-func (b *Broker) vhost(name string) *vhost {
-	b.mutex.RLock()
-	defer b.mutex.RUnlock()
-	return b.vhosts[name]
-}
-
-// describe names an exchange or a queue as RabbitMQ's errors do.
-func (v *vhost) describe(kind, name string) string {
-	return kind + " '" + name + "' in vhost '" + v.name + "'"
-}
-
-func (v *vhost) notFound(kind, name string) error {
-	return protocol.NotFound.Errorf("no %s", v.describe(kind, name))
 }

@@ -4,14 +4,20 @@ import (
 	"errors"
 	"time"
 
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/access"
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/storage/queue"
 )
 
-func (s *session) Consume(
+func (ch *channel) Consume(
 	name string, options queue.SubscribeOptions, arguments field.Table, receiver queue.Receiver,
 ) (consumption protocol.Consumption, err error) {
+	s := ch.session
+	if err := s.check(access.Read, metadata.ToQueue, name); err != nil {
+		return consumption, err
+	}
 	err = s.withQueue(name, func(q *servedQueue) (err error) {
 		if options.Priority, err = q.integerArgument(arguments, "x-priority", 0); err != nil {
 			return err
@@ -24,29 +30,50 @@ func (s *session) Consume(
 			return protocol.PreconditionFailed.Errorf(
 				"invalid arg 'x-consumer-timeout' for %s: want a value from 0 to %d, got %d", q, int64(queue.MaxMillis), millis)
 		}
-		consumption.AckTimeout = time.Duration(millis) * time.Millisecond
-		if consumption.Subscription, err = q.Subscribe(options, receiver); errors.Is(err, queue.ErrExclusive) {
+		c := ch.newConsumer(q)
+		c.Receiver, c.options, c.arguments, c.ackTimeout = receiver, options, arguments, time.Duration(millis)*time.Millisecond
+		switch c.Subscription, err = q.Subscribe(options, c); {
+		case errors.Is(err, queue.ErrExclusive):
 			return protocol.AccessRefused.Errorf("%s in exclusive use", q)
+		case err != nil:
+			return err
 		}
+		c.list()
+		// The right may have been revoked before the consumer could be found.
+		if err = s.check(access.Read, metadata.ToQueue, name); err != nil {
+			c.Close()
+		}
+		consumption = protocol.Consumption{Subscription: c, AckTimeout: c.ackTimeout}
 		return err
 	})
 	return consumption, err
 }
 
-func (s *session) Get(name string, autoAck bool) (fetched *queue.Fetched, ackTimeout time.Duration, err error) {
-	err = s.withQueue(name, func(q *servedQueue) (err error) {
-		ackTimeout = q.ackTimeout()
-		fetched, err = q.Get(autoAck)
+func (ch *channel) Get(name string, autoAck bool) (fetched *queue.Fetched, ackTimeout time.Duration, err error) {
+	if err := ch.session.check(access.Read, metadata.ToQueue, name); err != nil {
+		return nil, 0, err
+	}
+	err = ch.session.withQueue(name, func(q *servedQueue) (err error) {
+		c, event := ch.newConsumer(q), protocol.Got
+		if autoAck {
+			event = protocol.GotAutoAck
+		}
+		if fetched, err = q.Get(autoAck); fetched != nil {
+			c.countDeliveries(event, []queue.Delivery{fetched.Delivery})
+			c.Subscription, fetched.Subscription, ackTimeout = fetched.Subscription, c, q.ackTimeout()
+		} else if err == nil {
+			c.meters.count(protocol.GotEmpty, 1)
+		}
 		return err
 	})
 	return fetched, ackTimeout, err
 }
 
 func (q *servedQueue) ackTimeout() time.Duration {
-	if q.settings.ConsumerTimeout == queue.None {
+	if q.settings().ConsumerTimeout == queue.None {
 		return q.broker.ConsumerTimeout
 	}
-	return time.Duration(q.settings.ConsumerTimeout) * time.Millisecond
+	return time.Duration(q.settings().ConsumerTimeout) * time.Millisecond
 }
 
 func (q *servedQueue) integerArgument(arguments field.Table, name string, otherwise int64) (int64, error) {

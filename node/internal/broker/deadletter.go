@@ -30,11 +30,15 @@ func (q *servedQueue) DeadLetter(dead []queue.DeadLetter) bool {
 	case <-b.stopping.Done():
 		return false
 	}
+	settings := q.settings()
+	if settings.DeadLetterExchange == nil {
+		return true // a policy has taken it away since they died
+	}
 	letters, now := make([]letter, len(dead)), time.Now()
 	for i := range dead {
 		m := &dead[i].Message
 		letters[i] = letter{Message: m, history: recordDeath(m, q.record.Name, dead[i].Reason, now)}
-		q.readdress(m)
+		readdress(m, settings)
 	}
 	for delay := minLetterDelay; ; delay = min(2*delay, maxLetterDelay) {
 		// A target that is being closed refuses everything, and that must not count.
@@ -57,7 +61,7 @@ func (q *servedQueue) DeadLetter(dead []queue.DeadLetter) bool {
 
 // forward makes one attempt, and returns the letters that need another.
 func (q *servedQueue) forward(letters []letter) (again []letter) {
-	insist := q.settings.DeadLetterStrategy == queue.AtLeastOnce
+	insist := q.settings().DeadLetterStrategy == queue.AtLeastOnce
 	s, unrouted := newShipment(), make([]bool, len(letters))
 	for i := range letters {
 		l := &letters[i]
@@ -83,9 +87,9 @@ func (q *servedQueue) forward(letters []letter) (again []letter) {
 }
 
 // readdress sends a dead message to the dead-letter exchange, and stops it from expiring again.
-func (q *servedQueue) readdress(m *message.Message) {
-	m.Exchange = []byte(*q.settings.DeadLetterExchange)
-	if key := q.settings.DeadLetterKey; key != nil {
+func readdress(m *message.Message, settings *queue.Settings) {
+	m.Exchange = []byte(*settings.DeadLetterExchange)
+	if key := settings.DeadLetterKey; key != nil {
 		m.RoutingKey, m.Annotations = []byte(*key), m.Annotations.Without(bccHeader)
 		m.SetHeaders(m.Headers().Without(ccHeader))
 	}

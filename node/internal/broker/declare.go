@@ -7,11 +7,12 @@ import (
 	"strings"
 
 	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/access"
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/storage/queue"
 )
 
-const typeArgument = "x-queue-type"
+const typeArgument, deadLetterArgument = "x-queue-type", "x-dead-letter-exchange"
 
 func (s *session) DeclareQueue(declared protocol.Queue) (string, queue.Status, error) {
 	if strings.HasPrefix(declared.Name, protocol.ReplyQueue) {
@@ -23,6 +24,9 @@ func (s *session) DeclareQueue(declared protocol.Queue) (string, queue.Status, e
 		return "", status, err
 	}
 	record := s.newRecord(declared)
+	if err := s.check(access.Configure, metadata.ToQueue, record.Name); err != nil {
+		return "", status, err
+	}
 	for {
 		found, err := s.tryQueue(record.Name, func(q *servedQueue) (err error) {
 			if err = s.checkEquivalent(record, q); err == nil {
@@ -50,7 +54,7 @@ func (s *session) newRecord(declared protocol.Queue) *metadata.Queue {
 	if given := declared.Arguments.Get(typeArgument); given.Present() {
 		record.Type = given.String()
 	} else if unreplicable(declared) == "" && declared.Name != "" {
-		record.Type = string(s.broker.DefaultQueueType)
+		record.Type = cmp.Or(s.vhost.record.Load().DefaultQueueType, string(s.broker.DefaultQueueType))
 	}
 	if !record.Durable {
 		record.Run = s.broker.run
@@ -77,25 +81,20 @@ func unreplicable(declared protocol.Queue) string {
 // createQueue returns false if another queue has the name.
 func (s *session) createQueue(declared protocol.Queue, record metadata.Queue) (created bool, err error) {
 	b := s.broker
-	settings, err := s.checkDeclaration(declared, &record)
+	err = cmp.Or(checkNewQueue(declared, &record), s.checkDetour(metadata.ToQueue, record.Name, record.Arguments.Get(deadLetterArgument)))
 	if err != nil {
 		return false, err
-	}
-	home, size := b.Node, int(settings.Replicas)
-	if locator := cmp.Or(settings.Locator, b.Locator); record.Run == 0 && locator != "" && locator != queue.ClientLocal {
-		home = 0
-	}
-	if record.Type == string(queue.Classic) {
-		size = 0
 	}
 	if record.Owner != 0 {
 		s.own(&record)
 	}
-	err = b.Metadata.Update(func(c *metadata.Change) error {
+	err = s.update(func(c *metadata.Change) error {
 		switch current := metadata.Get(c.View, &record); {
 		case current == nil:
-			b.placer.Place(c.View, &record, home, size)
-			c.Put(&record)
+			if err := s.vhost.checkRoomForQueue(record.Name, 0); err != nil {
+				return err
+			}
+			b.place(c, s.vhost, &record)
 		case b.outlived(current):
 			c.DeleteQueues(current)
 		}
@@ -105,28 +104,42 @@ func (s *session) createQueue(declared protocol.Queue, record metadata.Queue) (c
 	return created, err
 }
 
-func (s *session) checkDeclaration(declared protocol.Queue, record *metadata.Queue) (settings queue.Settings, err error) {
-	subject, kind, refuse := s.vhost.describe("queue", record.Name), queue.Type(record.Type), protocol.PreconditionFailed.Errorf
+// place gives a new queue its nodes, and stores it.
+func (b *Broker) place(c *metadata.Change, v *vhost, record *metadata.Queue) {
+	settings := v.configurationOf(record).Settings
+	home, size := b.Node, int(settings.Replicas)
+	if locator := cmp.Or(settings.Locator, b.Locator); record.Run == 0 && locator != "" && locator != queue.ClientLocal {
+		home = 0
+	}
+	if record.Type == string(queue.Classic) {
+		size = 0
+	}
+	b.placer.Place(c.View, record, home, size)
+	c.Put(record)
+}
+
+func checkNewQueue(declared protocol.Queue, record *metadata.Queue) error {
+	subject, kind, refuse := describe("queue", record.Name, record.VHost), queue.Type(record.Type), protocol.PreconditionFailed.Errorf
 	switch {
 	case !slices.Contains(queue.Types, kind):
-		return settings, refuse("invalid arg '%s' for %s: unsupported queue type '%s'", typeArgument, subject, kind)
+		return refuse("invalid arg '%s' for %s: unsupported queue type '%s'", typeArgument, subject, kind)
 	case kind == queue.Classic:
 	case declared.Name == "":
-		return settings, refuse("Cannot declare a server-named queue for type rabbit_%s_queue", kind)
+		return refuse("Cannot declare a server-named queue for type rabbit_%s_queue", kind)
 	case unreplicable(declared) != "":
-		return settings, refuse("invalid property '%s' for %s", unreplicable(declared), subject)
+		return refuse("invalid property '%s' for %s", unreplicable(declared), subject)
 	}
-	if err := checkExchangeArgument(subject, record.Arguments, "x-dead-letter-exchange"); err != nil {
-		return settings, err
+	if err := checkExchangeArgument(subject, record.Arguments, deadLetterArgument); err != nil {
+		return err
 	}
-	settings, err = queue.ParseSettings(kind, record.Arguments)
+	_, err := queue.ParseSettings(kind, record.Arguments)
 	switch invalid, ok := errors.AsType[*queue.ArgumentError](err); {
 	case !ok:
-		return settings, err
+		return err
 	case errors.Is(invalid.Cause, queue.ErrOtherQueueType):
-		return settings, refuse("invalid arg '%s' for %s of queue type rabbit_%s_queue", invalid.Argument, subject, kind)
+		return refuse("invalid arg '%s' for %s of queue type rabbit_%s_queue", invalid.Argument, subject, kind)
 	default:
-		return settings, refuse("invalid arg '%s' for %s: %s", invalid.Argument, subject, invalid.Cause)
+		return refuse("invalid arg '%s' for %s: %s", invalid.Argument, subject, invalid.Cause)
 	}
 }
 

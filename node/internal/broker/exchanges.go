@@ -1,9 +1,11 @@
 package broker
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/access"
 	"github.com/warrenmq/warren/node/internal/routing"
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/field"
@@ -41,7 +43,11 @@ func (s *session) DeclareExchange(declared protocol.Exchange) error {
 		return errDefaultExchange
 	}
 	subject := s.vhost.describe("exchange", declared.Name)
-	return s.broker.Metadata.Update(func(c *metadata.Change) error {
+	if err := s.check(access.Configure, metadata.ToExchange, declared.Name); err != nil {
+		return err
+	}
+	detourErr := s.checkDetour(metadata.ToExchange, declared.Name, declared.Arguments.Get(routing.AlternateArgument))
+	return s.update(func(c *metadata.Change) error {
 		if current := s.vhost.exchange(c.View, declared.Name); current != nil {
 			same := equivalence{subject: subject}
 			same.property("type", declared.Type, current.Type)
@@ -51,14 +57,8 @@ func (s *session) DeclareExchange(declared protocol.Exchange) error {
 			same.argument(routing.AlternateArgument, declared.Arguments, current.Arguments)
 			return same.err
 		}
-		if err := checkUnreserved("exchange", declared.Name); err != nil {
+		if err := cmp.Or(checkNewExchange(s.vhost.name, declared), detourErr); err != nil {
 			return err
-		}
-		if err := checkExchangeArgument(subject, declared.Arguments, routing.AlternateArgument); err != nil {
-			return err
-		}
-		if err := routing.CheckExchange(declared.Type, declared.Arguments); err != nil {
-			return protocol.PreconditionFailed.Errorf("%s", err)
 		}
 		c.Put(&metadata.Exchange{
 			VHost: s.vhost.name, Name: declared.Name, Type: declared.Type,
@@ -66,6 +66,15 @@ func (s *session) DeclareExchange(declared protocol.Exchange) error {
 		})
 		return nil
 	})
+}
+
+func checkNewExchange(vhost string, declared protocol.Exchange) error {
+	subject := describe("exchange", declared.Name, vhost)
+	err := cmp.Or(checkUnreserved("exchange", declared.Name), checkExchangeArgument(subject, declared.Arguments, routing.AlternateArgument))
+	if fault := routing.CheckExchange(declared.Type, declared.Arguments); err == nil && fault != nil {
+		return protocol.PreconditionFailed.Errorf("%s", fault)
+	}
+	return err
 }
 
 func (s *session) CheckExchange(name string) (err error) {
@@ -85,10 +94,13 @@ func (s *session) DeleteExchange(name string, ifUnused bool) error {
 	if name == "" {
 		return errDefaultExchange
 	}
+	if err := s.check(access.Configure, metadata.ToExchange, name); err != nil {
+		return err
+	}
 	if strings.HasPrefix(name, reservedPrefix) {
 		return protocol.AccessRefused.Errorf("deletion of system %s not allowed", subject)
 	}
-	return s.broker.Metadata.Update(func(c *metadata.Change) error {
+	return s.update(func(c *metadata.Change) error {
 		current := s.vhost.exchange(c.View, name)
 		if current == nil {
 			return nil

@@ -1,42 +1,39 @@
 package broker
 
 import (
-	"crypto/rand"
-	"crypto/sha256"
-	"crypto/subtle"
 	"fmt"
 	"net"
+	"time"
 
-	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/access"
 )
 
-const saltSize = 4
+// failedLoginDelay slows down the guessing of passwords.
+const failedLoginDelay = 250 * time.Millisecond
 
 // Authenticate implements [protocol.Broker].
 func (b *Broker) Authenticate(name, password string, from net.Addr) error {
-	var user *metadata.User
-	b.Metadata.Read(func(v *metadata.View) { user = metadata.Get(v, &metadata.User{Name: name}) })
-	if user == nil || !matchesHash(password, user.PasswordHash) {
-		return fmt.Errorf("user '%s' - invalid credentials", name)
+	user := b.User(name)
+	return b.admit(name, user != nil && access.HasPassword(user, password), from)
+}
+
+// Recognize implements [protocol.Broker].
+func (b *Broker) Recognize(name string, from net.Addr) error {
+	return b.admit(name, b.User(name) != nil, from)
+}
+
+func (b *Broker) admit(name string, proven bool, from net.Addr) (err error) {
+	if address, ok := from.(*net.TCPAddr); !proven {
+		err = fmt.Errorf("user '%s' - invalid credentials", name)
+	} else if b.LoopbackUsers[name] && (!ok || !address.IP.IsLoopback()) {
+		err = fmt.Errorf("user '%s' can only connect via localhost: see loopback_users", name)
 	}
-	if address, ok := from.(*net.TCPAddr); b.LoopbackUsers[name] && (!ok || !address.IP.IsLoopback()) {
-		return fmt.Errorf("user '%s' can only connect via localhost: see loopback_users", name)
+	if b.churn.logins.Add(1); err != nil {
+		b.churn.failedLogins.Add(1)
+		select {
+		case <-time.After(failedLoginDelay):
+		case <-b.stopping.Done():
+		}
 	}
-	return nil
-}
-
-// hashPassword hashes as RabbitMQ does, so that users can move between the two.
-func hashPassword(password string) []byte {
-	var salt [saltSize]byte
-	_, _ = rand.Read(salt[:]) // never fails
-	return saltedHash(salt, password)
-}
-
-func saltedHash(salt [saltSize]byte, password string) []byte {
-	sum := sha256.Sum256(append(salt[:], password...))
-	return append(salt[:], sum[:]...)
-}
-
-func matchesHash(password string, hash []byte) bool {
-	return len(hash) > saltSize && subtle.ConstantTimeCompare(hash, saltedHash([saltSize]byte(hash), password)) == 1
+	return err
 }

@@ -22,6 +22,7 @@ func TestLoopbackUserIsRefusedFromAnyOtherAddress(t *testing.T) {
 	restricted := New(Options{Metadata: store, LoopbackUsers: map[string]bool{"guest": true}})
 	unrestricted := New(Options{Metadata: store})
 	from := func(ip string) net.Addr { return &net.TCPAddr{IP: net.ParseIP(ip)} }
+	restricted.BeginStop() // so that no refusal is delayed
 	for _, ip := range []string{"127.0.0.1", "127.8.9.10", "::1", "::ffff:127.0.0.1"} {
 		require.NoError(t, restricted.Authenticate("guest", "secret", from(ip)), ip)
 		require.ErrorContains(t, restricted.Authenticate("guest", "wrong", from(ip)), "invalid credentials", ip)

@@ -12,13 +12,19 @@ import (
 func (b *Broker) observe(event metadata.Event) {
 	if old, ok := event.Old.(*metadata.Queue); ok {
 		b.placer.Count(old, -1)
+		b.vhost(old.VHost).queueCount--
 		if next, _ := event.New.(*metadata.Queue); next == nil || next.ID != old.ID {
 			b.unserve(old)
+			b.churn.queuesDeleted.Add(1)
 		}
 	}
+	var err error
 	if event.New == nil {
-		b.withdraw(event.Old)
-	} else if err := b.adopt(event.New); err != nil {
+		err = b.withdraw(event.Old)
+	} else {
+		err = b.adopt(event.New)
+	}
+	if err != nil {
 		b.stop(err)
 		b.Fail(err)
 	}
@@ -26,17 +32,27 @@ func (b *Broker) observe(event metadata.Event) {
 
 func (b *Broker) adopt(record metadata.Record) error {
 	switch r := record.(type) {
+	case *metadata.Node:
+		b.janitor.repair()
 	case *metadata.VHost:
 		b.mutex.Lock()
 		defer b.mutex.Unlock()
 		if b.vhosts[r.Name] == nil {
-			b.vhosts[r.Name] = &vhost{name: r.Name, routes: routing.Table[*servedQueue]{Elsewhere: b.inboxFor}}
+			b.vhosts[r.Name] = b.newVHost(r.Name)
 		}
-	case *metadata.Node:
-		b.janitor.repair()
+		b.vhosts[r.Name].record.Store(r)
+	case *metadata.Permission:
+		b.access.SetPermission(r, true)
+		b.reviewRights(r.VHost, r.User)
+	case *metadata.TopicPermission:
+		b.access.SetTopicPermission(r, true)
+	case *metadata.Policy:
+		v := b.vhost(r.VHost)
+		return b.setPolicies(v, v.policies.Load().With(r))
 	case *metadata.Exchange:
 		v := b.vhost(r.VHost)
-		if err := v.routes.SetExchange(r.Name, routing.Exchange{Type: r.Type, Internal: r.Internal, Arguments: r.Arguments}); err != nil {
+		v.exchanges.Store(r.Name, &servedExchange{record: r})
+		if err := v.routeThrough(r); err != nil {
 			return fmt.Errorf("loading %s: %w", v.describe("exchange", r.Name), err)
 		}
 	case *metadata.Queue:
@@ -51,18 +67,37 @@ func (b *Broker) adopt(record metadata.Record) error {
 	return nil
 }
 
-func (b *Broker) withdraw(record metadata.Record) {
+func (b *Broker) withdraw(record metadata.Record) error {
 	switch r := record.(type) {
+	case *metadata.User:
+		b.sessions.disconnect(func(s *session) bool { return s.user == r.Name }, fmt.Sprintf("user '%s' is deleted", r.Name))
+	case *metadata.VHost:
+		b.sessions.disconnect(func(s *session) bool { return s.vhost.name == r.Name }, fmt.Sprintf("vhost '%s' is deleted", r.Name))
+		b.mutex.Lock()
+		defer b.mutex.Unlock()
+		delete(b.vhosts, r.Name)
+	case *metadata.Permission:
+		b.access.SetPermission(r, false)
+		b.reviewRights(r.VHost, r.User)
+	case *metadata.TopicPermission:
+		b.access.SetTopicPermission(r, false)
+	case *metadata.Policy:
+		v := b.vhost(r.VHost)
+		return b.setPolicies(v, v.policies.Load().Without(r))
 	case *metadata.Exchange:
-		b.vhost(r.VHost).routes.RemoveExchange(r.Name)
+		v := b.vhost(r.VHost)
+		v.routes.RemoveExchange(r.Name)
+		v.exchanges.Delete(r.Name)
 	case *metadata.Binding:
 		b.vhost(r.VHost).routes.Unbind(r.Source, routingBinding(r))
 	}
+	return nil
 }
 
 func (b *Broker) adoptQueue(record *metadata.Queue) error {
-	b.placer.Count(record, 1)
 	v := b.vhost(record.VHost)
+	b.placer.Count(record, 1)
+	v.queueCount++
 	if q := v.routes.Queue(record.Name); q != nil {
 		return b.followGroup(q, record)
 	}
@@ -70,6 +105,7 @@ func (b *Broker) adoptQueue(record *metadata.Queue) error {
 		b.janitor.doom(record)
 		return nil
 	}
+	b.churn.queuesCreated.Add(1)
 	return b.serve(&servedQueue{broker: b, vhost: v, record: record})
 }
 

@@ -17,19 +17,19 @@ const (
 )
 
 type publisher struct {
-	session *session
+	*channel
 	// shipment is nil while nothing is staged.
 	shipment *shipment
 }
 
-func (s *session) NewPublisher() protocol.Publisher { return &publisher{session: s} }
+func (ch *channel) NewPublisher() protocol.Publisher { return &publisher{channel: ch} }
 
-func (p *publisher) Stage(m *message.Message) (bool, error) {
+func (p *publisher) Stage(m *message.Message, mandatory bool) (bool, error) {
 	if p.shipment == nil {
 		p.shipment = newShipment()
 	}
 	v, s := p.session.vhost, p.shipment
-	if user := wire091.Lookup(m.Properties, wire091.UserID); user != nil && string(user) != p.session.user {
+	if user := wire091.Lookup(m.Properties, wire091.UserID); user != nil && string(user) != p.session.user && !p.session.impersonates {
 		return false, protocol.PreconditionFailed.Errorf(
 			"user_id property set to '%s' but authenticated user was '%s'", user, p.session.user)
 	}
@@ -39,6 +39,9 @@ func (p *publisher) Stage(m *message.Message) (bool, error) {
 	}
 	if last := &s.lastRoute; copied || !last.valid || last.version != v.routes.Version() ||
 		!bytes.Equal(last.key, m.RoutingKey) || !bytes.Equal(last.exchange, m.Exchange) {
+		if err := p.session.checkPublish(m.Exchange, s.keysOf(m)); err != nil {
+			return false, err
+		}
 		version := v.routes.Version()
 		route := s.findRoute(v, m)
 		switch {
@@ -48,9 +51,11 @@ func (p *publisher) Stage(m *message.Message) (bool, error) {
 			return false, protocol.AccessRefused.Errorf("cannot publish to internal %s", v.describe("exchange", string(m.Exchange)))
 		}
 		s.aim(route.Queues)
+		s.tally.turnTo(v, m.Exchange)
 		last.valid, last.version = route.ByKeyAlone && !copied, version
 		last.exchange, last.key = append(last.exchange[:0], m.Exchange...), append(last.key[:0], m.RoutingKey...)
 	}
+	s.tally.note(m, len(s.aimed), mandatory)
 	return s.add(m), nil
 }
 
@@ -94,8 +99,19 @@ func (p *publisher) Staged() (count, bytes int) {
 }
 
 func (p *publisher) Flush(first uint64, report func(queue.Span, bool)) {
-	if p.shipment != nil {
-		p.shipment.send(&p.session.credit, first, report)
+	if s := p.shipment; s != nil {
+		s.tally.close(p.meters)
+		if answer := report; answer != nil && first > 0 {
+			report = func(numbers queue.Span, accepted bool) {
+				if accepted {
+					p.meters.count(protocol.Confirmed, numbers.Len())
+				} else {
+					p.meters.count(protocol.Refused, numbers.Len())
+				}
+				answer(numbers, accepted)
+			}
+		}
+		s.send(&p.session.credit, first, report)
 		p.Discard()
 	}
 }

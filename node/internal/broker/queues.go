@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/access"
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/storage/queue"
 )
@@ -64,7 +65,7 @@ func (s *session) withQueue(name string, use func(*servedQueue) error) error {
 }
 
 func (s *session) checkAccess(record *metadata.Queue) error {
-	if record.Owner != 0 && record.Owner != s.id {
+	if record.Owner != 0 && record.Owner != s.id && s.user != "" {
 		return s.locked(record)
 	}
 	return nil
@@ -88,6 +89,9 @@ func (s *session) CheckQueue(name string) (status queue.Status, err error) {
 }
 
 func (s *session) PurgeQueue(name string) (count int, err error) {
+	if err := s.check(access.Read, metadata.ToQueue, name); err != nil {
+		return 0, err
+	}
 	err = s.withQueue(name, func(q *servedQueue) (err error) {
 		count, err = q.Purge()
 		return err
@@ -96,6 +100,9 @@ func (s *session) PurgeQueue(name string) (count int, err error) {
 }
 
 func (s *session) DeleteQueue(name string, ifUnused, ifEmpty bool) (int, error) {
+	if err := s.check(access.Configure, metadata.ToQueue, name); err != nil {
+		return 0, err
+	}
 	var (
 		doomed *metadata.Queue
 		status queue.Status

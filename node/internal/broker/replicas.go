@@ -218,10 +218,7 @@ func (b *Broker) Forget(c *metadata.Change, gone metadata.ID) (lost []*metadata.
 // It refuses if that would leave behind a durable classic queue with messages.
 func (b *Broker) Vacate(ctx context.Context) error {
 	for id, held := range b.holdings() {
-		b.mutex.RLock()
-		q := b.served[id]
-		b.mutex.RUnlock()
-		if q != nil && held.classic != nil && q.record.Durable {
+		if q := b.servedByID(id); q != nil && held.classic != nil && q.record.Durable {
 			if status, _ := q.Status(false); status != (queue.Status{}) {
 				return protocol.PreconditionFailed.Errorf("classic %s lives on this node and has messages or consumers: empty or delete it first", q)
 			}

@@ -20,8 +20,8 @@ const askReplyAddress rpc.Service[string, bool] = "reply-address"
 
 // ConsumeReplies gives the consumer a transient queue that is in no metadata. So
 // it costs no commit, and replies get the same flow control as any message.
-func (s *session) ConsumeReplies(receiver queue.Receiver) (string, protocol.Consumption, error) {
-	b := s.broker
+func (ch *channel) ConsumeReplies(receiver queue.Receiver) (string, protocol.Consumption, error) {
+	s, b := ch.session, ch.session.broker
 	record := &metadata.Queue{
 		VHost: s.vhost.name, Name: protocol.GenerateName(replyPrefix + b.Node.String() + "."), ID: metadata.NewID(),
 		Type: string(queue.Classic), Nodes: []metadata.ID{b.Node},

@@ -1,8 +1,11 @@
 package broker
 
-import "github.com/warrenmq/warren/cluster/metadata"
+import (
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/access"
+)
 
-// Seed is the first user and virtual host. They are created once, at the first start.
+// Seed is the first user and virtual host. They are created once, at the first start, unless there is no User.
 type Seed struct {
 	User, Password, VHost string
 	Tags                  []string
@@ -13,13 +16,18 @@ func (s Seed) plant(c *metadata.Change) error {
 		return nil
 	}
 	c.Put(&metadata.Cluster{ID: metadata.NewID()})
-	c.Put(&metadata.User{Name: s.User, PasswordHash: hashPassword(s.Password), Tags: s.Tags})
-	createVHost(c, s.VHost)
+	if s.User != "" {
+		hash := access.HashPassword(access.DefaultHashing, s.Password)
+		c.Put(&metadata.User{Name: s.User, PasswordHash: hash, Hashing: access.DefaultHashing, Tags: s.Tags})
+		CreateVHost(c, &metadata.VHost{Name: s.VHost, Description: "Default virtual host"})
+		c.Put(&metadata.Permission{VHost: s.VHost, User: s.User, Configure: ".*", Write: ".*", Read: ".*"})
+	}
 	return nil
 }
 
-func createVHost(c *metadata.Change, name string) {
-	c.Put(&metadata.VHost{Name: name})
+// CreateVHost adds a virtual host with the exchanges that each has.
+func CreateVHost(c *metadata.Change, v *metadata.VHost) {
+	c.Put(v)
 	for _, e := range []metadata.Exchange{
 		{Name: "amq.direct", Type: "direct"},
 		{Name: "amq.fanout", Type: "fanout"},
@@ -28,7 +36,7 @@ func createVHost(c *metadata.Change, name string) {
 		{Name: "amq.match", Type: "headers"},
 		{Name: "amq.rabbitmq.trace", Type: "topic", Internal: true},
 	} {
-		e.VHost, e.Durable = name, true
+		e.VHost, e.Durable = v.Name, true
 		c.Put(&e)
 	}
 }

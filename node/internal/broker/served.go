@@ -1,12 +1,13 @@
 package broker
 
 import (
-	"fmt"
 	"slices"
 	"sync/atomic"
 
 	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/cluster/placement"
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/raftlog"
 	"github.com/warrenmq/warren/storage/classic"
 	"github.com/warrenmq/warren/storage/queue"
@@ -19,8 +20,9 @@ type servedQueue struct {
 	broker *Broker
 	vhost  *vhost
 	// record is as the queue was first served: where a replicated one is may have changed since.
-	record   *metadata.Queue
-	settings queue.Settings
+	record        *metadata.Queue
+	configuration atomic.Pointer[Configuration]
+	meter         protocol.Meter
 	// client is nil for a classic queue on this node.
 	client *remote.Client
 	// forReplies marks the queue behind a direct reply-to address. Its record is
@@ -32,13 +34,17 @@ type servedQueue struct {
 // holding is what this node holds of a queue.
 type holding struct {
 	// remove erases it, and calls done, which must not block.
-	remove func(done func(error))
+	remove    func(done func(error))
+	configure func(*Configuration)
+	census    func() queue.Census
 	// Either classic or group is set.
 	classic *classic.Queue
 	group   *raftlog.Group
 }
 
 func (q *servedQueue) String() string { return q.vhost.describe("queue", q.record.Name) }
+
+func (q *servedQueue) settings() *queue.Settings { return &q.configuration.Load().Settings }
 
 func nodeNumbers(nodes []metadata.ID) (numbers []uint64) {
 	for _, node := range nodes {
@@ -50,10 +56,7 @@ func nodeNumbers(nodes []metadata.ID) (numbers []uint64) {
 // serve opens the queue and routes to it.
 func (b *Broker) serve(q *servedQueue) (err error) {
 	record := q.record
-	if q.settings, err = queue.ParseSettings(queue.Type(record.Type), record.Arguments); err != nil {
-		return fmt.Errorf("loading %s: %w", q, err)
-	}
-	q.settings.AutoDelete = record.AutoDelete
+	q.configuration.Store(q.vhost.configurationOf(record))
 	if record.Group == nil && record.Nodes[0] == b.Node {
 		err = b.openClassic(q)
 	} else {
@@ -71,12 +74,14 @@ func (b *Broker) serve(q *servedQueue) (err error) {
 
 func (b *Broker) openClassic(q *servedQueue) error {
 	id := uint64(q.record.ID)
-	opened, err := b.Classic.Open(classic.Definition{ID: id, Name: q.String(), Durable: q.record.Durable, Settings: q.settings, Host: q})
+	opened, err := b.Classic.Open(classic.Definition{ID: id, Name: q.String(), Durable: q.record.Durable, Settings: *q.settings(), Host: q})
 	if err != nil {
 		return err
 	}
 	q.Queue = opened
-	b.hold(q.record.ID, holding{remove: opened.Delete, classic: opened})
+	b.hold(q.record.ID, holding{
+		remove: opened.Delete, configure: func(c *Configuration) { opened.Configure(c.Settings) }, census: opened.Census, classic: opened,
+	})
 	select {
 	case <-b.loaded:
 		b.Board.Relay(id, opened)
@@ -95,20 +100,33 @@ func (b *Broker) followGroup(q *servedQueue, record *metadata.Queue) error {
 	}
 	held := b.holding(record.ID)
 	if held.group == nil {
-		replica, err := b.Quorum.Open(raftlog.Definition{
+		var err error
+		held, err = b.openReplica(q, raftlog.Definition{
 			Group: uint64(record.ID), Replica: placement.Replica(record, b.Node), Name: q.String(), Founders: placement.Founders(record),
 			Settled: func(version uint64) { b.janitor.settle(record, version) },
-		}, q.settings, q)
+		})
 		if err != nil {
 			return err
 		}
-		held = holding{remove: replica.Delete, group: replica.Group}
 		b.hold(record.ID, held)
 	}
 	if record.Group.Version > 0 {
 		held.group.SetMembers(placement.Members(record), record.Group.Version)
 	}
 	return nil
+}
+
+func (b *Broker) openReplica(q *servedQueue, definition raftlog.Definition) (holding, error) {
+	// Nodes may differ in the policies that they know, so those reach a replica only through its log.
+	declared, _ := queue.ParseSettings(queue.Quorum, q.record.Arguments) // they were checked when it was declared
+	logged := func(c *Configuration) field.Table { return c.Arguments.With(typeArgument, field.Text(q.record.Type)) }
+	replica, err := b.Quorum.Open(definition, declared, logged(q.configuration.Load()), q)
+	if err != nil {
+		return holding{}, err
+	}
+	return holding{
+		remove: replica.Delete, configure: func(c *Configuration) { replica.Configure(logged(c)) }, census: replica.Census, group: replica.Group,
+	}, nil
 }
 
 func (b *Broker) hold(id metadata.ID, held holding) {

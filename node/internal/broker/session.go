@@ -3,6 +3,8 @@ package broker
 import (
 	"maps"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/protocol"
@@ -11,22 +13,53 @@ import (
 type session struct {
 	broker *Broker
 	vhost  *vhost
-	user   string
-	id     metadata.ID
+	// user is empty in a session of the broker's own.
+	user         string
+	impersonates bool
+	rights       rights
+	id           metadata.ID
 	// owned holds the session's exclusive queues, by name.
 	owned map[string]*metadata.Queue
 	// ownedLimit is the size at which owned is next rid of queues that have gone by themselves.
 	ownedLimit int
 	credit     credit
+
+	// client and since are set before the session is listed.
+	client protocol.Client
+	since  time.Time
+	// mutex guards the channels and their consumers, which others read.
+	mutex    sync.Mutex
+	channels map[*channel]struct{}
 }
 
 // Open implements [protocol.Broker].
 func (b *Broker) Open(user, vhost string) (protocol.Session, error) {
-	v := b.vhost(vhost)
-	if v == nil {
+	v, account := b.vhost(vhost), b.User(user)
+	switch {
+	case v == nil:
 		return nil, protocol.NotAllowed.Errorf("vhost %s not found", vhost)
+	case user == "" || account == nil || !b.access.Grants(vhost, user).Admitted:
+		return nil, protocol.NotAllowed.Errorf("%s", refusedVHost(vhost, user))
 	}
-	return &session{broker: b, vhost: v, user: user, id: metadata.NewID()}, nil
+	return &session{broker: b, vhost: v, user: user, impersonates: slices.Contains(account.Tags, "impersonator"), id: metadata.NewID()}, nil
+}
+
+// Administer opens a session that has every right, also to others' exclusive queues.
+func (b *Broker) Administer(vhost string) (protocol.Session, error) {
+	if v := b.vhost(vhost); v != nil {
+		return &session{broker: b, vhost: v, impersonates: true, id: metadata.NewID()}, nil
+	}
+	return nil, protocol.NotFound.Errorf("vhost %s not found", vhost)
+}
+
+// update is [metadata.Store.Update] for a plan that needs the session's virtual host to be there still.
+func (s *session) update(plan func(*metadata.Change) error) error {
+	return s.broker.Metadata.Update(func(c *metadata.Change) error {
+		if s.broker.vhost(s.vhost.name) != s.vhost {
+			return protocol.ConnectionForced.Errorf("vhost '%s' is deleted", s.vhost.name)
+		}
+		return plan(c)
+	})
 }
 
 func (s *session) HeldBack() (string, <-chan struct{}) {
@@ -49,6 +82,9 @@ func (s *session) own(record *metadata.Queue) {
 }
 
 func (s *session) Close() {
+	if s.broker.sessions.remove(s) {
+		s.broker.churn.connectionsClosed.Add(1)
+	}
 	if len(s.owned) == 0 || s.broker.stopping.Err() != nil {
 		return // the next start deletes them
 	}

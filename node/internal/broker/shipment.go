@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/warrenmq/warren/node/internal/routing"
+	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/storage/message"
 	"github.com/warrenmq/warren/storage/queue"
 )
@@ -32,6 +33,8 @@ type shipment struct {
 		version       uint64
 		exchange, key []byte
 	}
+
+	tally tally
 
 	route   routing.Route[*servedQueue]
 	keys    [][]byte
@@ -157,6 +160,7 @@ func (s *shipment) eachBatch(keep bool, use func(*servedQueue, message.Batch, []
 		}
 		rest := positions
 		for _, batch := range s.batches {
+			p.queue.meter.Count(protocol.Published, batch.Len())
 			use(p.queue, batch, rest[:batch.Len()])
 			rest = rest[batch.Len():]
 		}
@@ -181,6 +185,7 @@ func (s *shipment) recycle() {
 	clear(s.parcelOf)
 	clear(s.batches)
 	s.stage.Reset()
+	s.tally = tally{}
 	s.parcels, s.count, s.copies, s.lastRoute.valid = s.parcels[:0], 0, 0, false
 	shipmentPool.Put(s)
 }

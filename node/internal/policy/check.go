@@ -1,0 +1,49 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/pattern"
+	"github.com/warrenmq/warren/node/internal/routing"
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// foreign lists the starts of keys that RabbitMQ has, or had, and that have no effect here.
+var foreign = []string{"ha-", "federation-upstream", "queue-master-locator", "shards-per-node", "routing-key"}
+
+// Check says what is wrong with a policy. It also lists the keys that will have no effect.
+func Check(p *metadata.Policy) (ignored []string, err error) {
+	if _, known := targets[p.ApplyTo]; !known {
+		return nil, fmt.Errorf("apply-to '%s' unrecognised; should be one of: %s", p.ApplyTo, strings.Join(slices.Sorted(maps.Keys(targets)), ", "))
+	}
+	if _, err := pattern.Compile(p.Pattern); err != nil {
+		return nil, fmt.Errorf("pattern should be a regular expression: %w", err)
+	}
+	if len(p.Definition) == 0 {
+		return nil, errors.New("no policy provided: the definition is empty")
+	}
+	for name, value := range p.Definition.All() {
+		key := string(name)
+		switch setting := queue.SettingOfPolicy(key); {
+		case slices.ContainsFunc(foreign, func(start string) bool { return strings.HasPrefix(key, start) }):
+			ignored = append(ignored, key)
+		case p.Class == metadata.OperatorPolicy && (setting == nil || !setting.Limit && !setting.ForOperators):
+			return nil, fmt.Errorf("'%s' is not a recognised operator policy setting", key)
+		case setting != nil:
+			if err := setting.Check(value); err != nil {
+				return nil, fmt.Errorf("invalid value of '%s': %w", key, err)
+			}
+		case key != routing.AlternateArgument:
+			return nil, fmt.Errorf("'%s' is not a recognised policy setting", key)
+		case value.Kind != field.KindText:
+			return nil, fmt.Errorf("invalid value of '%s': want the name of an exchange", key)
+		}
+	}
+	return ignored, nil
+}
