@@ -1,5 +1,5 @@
-// Package bench is the `warren bench` command: a load generator for any AMQP 0-9-1 broker,
-// which also checks that no message is lost, repeated or reordered.
+// Package bench is the `warren bench` command: a load generator for any broker that speaks
+// AMQP 0-9-1 or the stream protocol, which also checks that no message is lost, repeated or reordered.
 // The package is not offered to other programs.
 package bench
 
@@ -20,14 +20,14 @@ func Command() *cobra.Command {
 	var flags flags
 	command := &cobra.Command{
 		Use:   "bench",
-		Short: "Measure the throughput and latency of an AMQP 0-9-1 broker",
-		Long: `Measure the throughput and latency of an AMQP 0-9-1 broker, on queues that are
-declared for the run and deleted after it.
+		Short: "Measure the throughput and latency of a broker",
+		Long: `Measure the throughput and latency of a broker, on queues that are declared for the run
+and deleted after it. An address chooses the protocol: amqp:// for AMQP 0-9-1, and
+rabbitmq-stream:// for the stream protocol.
 
 Latency starts when a message was due to be sent, so with --rate a stall counts against
-every message that it delays. A producer stays within 20,000 messages of its consumers,
-and each delivery is acknowledged singly. A lost connection moves to the next address
-and republishes what was not confirmed.
+every message that it delays. A producer stays within 20,000 messages of its consumers.
+A lost connection moves to the next address and republishes what was not confirmed.
 
 The command fails if a message is lost, or is repeated or reordered with neither a republish
 nor the redelivered flag to explain it. With --confirm 0, --transient or --auto-ack, the
@@ -35,7 +35,8 @@ messages that a lost connection may take with it are written off.`,
 		Example: `  warren bench
   warren bench --size 16 --transient --confirm 0 --auto-ack
   warren bench --rate 1000 --duration 30s --json
-  warren bench --backlog 500000`,
+  warren bench --backlog 500000
+  warren bench --url rabbitmq-stream://localhost --size 100 --confirm 20000 --backlog 5000000`,
 		Args:          cobra.NoArgs,
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -66,5 +67,5 @@ func execute(command *cobra.Command, options load.Options, asJSON bool) error {
 	if asJSON {
 		return errors.Join(result.Faults.Err(), err, printJSON(command.OutOrStdout(), result))
 	}
-	return errors.Join(result.Faults.Err(), err, printSummary(command.OutOrStdout(), result, options.Backlog > 0))
+	return errors.Join(result.Faults.Err(), err, printSummary(command.OutOrStdout(), result, options))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/warrenmq/warren/bench/internal/client"
 	"github.com/warrenmq/warren/bench/internal/load"
+	"github.com/warrenmq/warren/protocol/address"
 )
 
 // flags is the command line, before it is checked.
@@ -39,6 +40,7 @@ func (f *flags) numbers() []numberFlag {
 		{"rate", &o.Rate, 0, 0, 1e9, "messages a second from all producers together (0: no limit)"},
 		{"confirm", &o.Confirm, 1000, 0, 1e6, "unconfirmed messages allowed to each producer (0: no confirms)"},
 		{"prefetch", &o.Prefetch, 1000, 0, math.MaxUint16, "unacknowledged messages allowed to each consumer (0: no limit)"},
+		{"ack-every", &o.AckEvery, 1, 1, math.MaxUint16, "messages that each acknowledgement covers"},
 		{"backlog", &o.Backlog, 0, 0, 2e9, "publish this many messages with no consumer, then consume them"},
 	}
 }
@@ -47,7 +49,7 @@ func (f *flags) register(set *pflag.FlagSet) {
 	o := &f.options
 	set.SortFlags = false
 	set.StringSliceVar(&f.urls, "url", []string{"amqp://guest:guest@localhost:5672/"},
-		"broker `addresses`, repeated or separated by commas; connections are spread over them")
+		"broker `addresses`, amqp:// or rabbitmq-stream://, repeated or separated by commas; connections are spread over them")
 	set.StringSliceVar(&f.consumerURLs, "consumer-url", nil, "broker `addresses` for consumers (default: those of --url)")
 	set.StringSliceVar(&f.declareURLs, "declare-url", nil, "broker `addresses` at the first of which to declare the queues (default: those of --url)")
 	set.StringVar(&o.QueueType, "queue-type", load.Classic, "classic, quorum or stream")
@@ -82,6 +84,8 @@ func (f *flags) check(set *pflag.FlagSet) (load.Options, error) {
 		return o, errors.New("--backlog runs until it is drained: leave out --duration")
 	case o.AutoAck && set.Changed("prefetch"):
 		return o, errors.New("--prefetch has no effect with --auto-ack: leave one out")
+	case o.AckEvery > 1 && (o.AutoAck || o.Prefetch > 0 && o.AckEvery > o.Prefetch):
+		return o, errors.New("--ack-every needs acknowledgements, and a --prefetch that is at least as large")
 	case o.QueueType == load.Stream && (o.AutoAck || o.Prefetch == 0):
 		return o, errors.New("--queue-type stream needs acknowledgements and a prefetch: leave out --auto-ack and --prefetch 0")
 	}
@@ -96,7 +100,34 @@ func (f *flags) check(set *pflag.FlagSet) (load.Options, error) {
 	if err == nil && set.Changed("declare-url") {
 		o.DeclareAddresses, err = parseAddresses("declare-url", f.declareURLs)
 	}
+	if err == nil {
+		err = checkStreamProtocol(&o, set)
+	}
 	return o, err
+}
+
+// checkStreamProtocol refuses what the stream protocol cannot do, if an address names it.
+func checkStreamProtocol(o *load.Options, set *pflag.FlagSet) error {
+	speaks := func(addresses ...address.Address) bool {
+		return slices.ContainsFunc(addresses, func(a address.Address) bool { return a.Scheme == address.Stream })
+	}
+	producing, consuming := speaks(o.ProducerAddresses...), speaks(o.ConsumerAddresses...)
+	switch {
+	case !producing && !consuming && !speaks(o.DeclareAddresses...):
+		return nil
+	case o.QueueType != load.Stream && set.Changed("queue-type"):
+		return fmt.Errorf("--queue-type %s: the stream protocol has only streams", o.QueueType)
+	case consuming && slices.ContainsFunc(o.ProducerAddresses, func(a address.Address) bool { return !speaks(a) }):
+		return errors.New("consumers on the stream protocol need producers on it too")
+	case o.AutoAck, o.Prefetch == 0, consuming && (set.Changed("prefetch") || set.Changed("ack-every")):
+		return errors.New("the stream protocol has no acknowledgements: leave out --auto-ack, --prefetch and --ack-every")
+	case producing && (o.Transient || o.Confirm == 0):
+		return errors.New("the stream protocol stores and confirms every message: leave out --transient and --confirm 0")
+	case producing && o.Size > client.MaxStreamSize:
+		return fmt.Errorf("--size %d: want at most %d on the stream protocol", o.Size, client.MaxStreamSize)
+	}
+	o.QueueType = load.Stream
+	return nil
 }
 
 // Parse returns the workload that `warren bench` would run with these arguments.
@@ -110,14 +141,14 @@ func Parse(arguments ...string) (load.Options, error) {
 	return f.check(set)
 }
 
-func parseAddresses(flag string, urls []string) ([]client.Address, error) {
+func parseAddresses(flag string, urls []string) ([]address.Address, error) {
 	if len(urls) == 0 {
 		return nil, fmt.Errorf("--%s: want at least one address", flag)
 	}
-	addresses := make([]client.Address, len(urls))
+	addresses := make([]address.Address, len(urls))
 	for i, url := range urls {
 		var err error
-		if addresses[i], err = client.ParseAddress(url); err != nil {
+		if addresses[i], err = address.Parse(url); err != nil {
 			return nil, fmt.Errorf("--%s, address %d: %w", flag, i+1, err)
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/require"
 
-	"github.com/warrenmq/warren/bench/internal/client"
 	"github.com/warrenmq/warren/bench/internal/load"
+	"github.com/warrenmq/warren/protocol/address"
 )
 
 func parse(t *testing.T, line string) (load.Options, error) {
@@ -45,10 +45,10 @@ func TestBadFlagsAreExplained(t *testing.T) {
 func TestAddressesAreRepeatedOrListedAndServeConsumersToo(t *testing.T) {
 	options, err := parse(t, "--url amqp://a,amqp://me:p%40ss@b:1/shop --url amqp://[::1]/%2F")
 	require.NoError(t, err)
-	require.Equal(t, []client.Address{
-		{HostPort: "a:5672", User: "guest", Password: "guest", VHost: "/"},
-		{HostPort: "b:1", User: "me", Password: "p@ss", VHost: "shop"},
-		{HostPort: "[::1]:5672", User: "guest", Password: "guest", VHost: "/"},
+	require.Equal(t, []address.Address{
+		{Scheme: address.AMQP, HostPort: "a:5672", User: "guest", Password: "guest", VHost: "/"},
+		{Scheme: address.AMQP, HostPort: "b:1", User: "me", Password: "p@ss", VHost: "shop"},
+		{Scheme: address.AMQP, HostPort: "[::1]:5672", User: "guest", Password: "guest", VHost: "/"},
 	}, options.ProducerAddresses)
 	require.Equal(t, options.ProducerAddresses, options.ConsumerAddresses)
 }

@@ -29,7 +29,7 @@ func printJSON(out io.Writer, result *load.Result) error {
 	return encoder.Encode(result)
 }
 
-func printSummary(out io.Writer, result *load.Result, backlog bool) error {
+func printSummary(out io.Writer, result *load.Result, options load.Options) error {
 	var text strings.Builder
 	row := func(name, format string, values ...any) {
 		fmt.Fprintf(&text, "%-18s%s\n", name, fmt.Sprintf(format, values...))
@@ -42,13 +42,14 @@ func printSummary(out io.Writer, result *load.Result, backlog bool) error {
 			row(name, "p50 %.3f  p90 %.3f  p99 %.3f  p99.9 %.3f  max %.3f ms", l.P50, l.P90, l.P99, l.P999, l.Max)
 		}
 	}
-	if backlog {
-		throughput("fill", result.Published)
-		throughput("drain", result.Consumed)
-	} else {
-		throughput("published", result.Published)
-		throughput("consumed", result.Consumed)
+	filled, emptied := "published", "consumed"
+	if options.Backlog > 0 && options.QueueType == load.Stream {
+		filled, emptied = "fill", "replay"
+	} else if options.Backlog > 0 {
+		filled, emptied = "fill", "drain"
 	}
+	throughput(filled, result.Published)
+	throughput(emptied, result.Consumed)
 	latency("delivery latency", result.DeliveryLatency)
 	latency("confirm latency", result.ConfirmLatency)
 	if result.LongestConfirmPause > 0 {

@@ -22,7 +22,8 @@ type Access uint8
 
 // The kinds of access.
 const (
-	Configure Access = iota
+	Locate Access = iota
+	Configure
 	Write
 	Read
 )

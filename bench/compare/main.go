@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/warrenmq/warren/bench/internal/client"
 	"github.com/warrenmq/warren/bench/internal/pick"
 	"github.com/warrenmq/warren/bench/internal/process"
+	"github.com/warrenmq/warren/protocol/address"
 )
 
 type settings struct {
@@ -54,7 +54,7 @@ func (s *settings) check() error {
 		return fmt.Errorf("--duration %v: want at least 100ms", s.duration)
 	}
 	if s.rabbitMQURL != "" {
-		if _, err := client.ParseAddress(s.rabbitMQURL); err != nil {
+		if _, err := address.Parse(s.rabbitMQURL); err != nil {
 			return fmt.Errorf("--rabbitmq or RABBITMQ_URL: %w", err)
 		}
 	}

@@ -1,13 +1,19 @@
 package main
 
 import (
+	"net"
+	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/warrenmq/warren/bench"
 	"github.com/warrenmq/warren/bench/internal/load"
+	"github.com/warrenmq/warren/bench/internal/process"
+	"github.com/warrenmq/warren/protocol/address"
+	"github.com/warrenmq/warren/protocol/wirestream"
 )
 
 // clusterSize is the nodes of a workload that needs more than one.
@@ -20,6 +26,8 @@ type workload struct {
 	flags string
 	// Queues are declared on node 0, which leads them. These are the nodes that clients connect to.
 	producerNode, consumerNode int
+	// native chooses the stream protocol, and replicated three nodes where the clients need only one.
+	native, replicated bool
 	// fault, unless zero, is the signal that node 0 gets during each run.
 	fault   syscall.Signal
 	figures []figure
@@ -30,6 +38,10 @@ const (
 	quorum     = " --queue-type quorum"
 	// A steady, light load shows the time that an election takes, and not that of a catch-up.
 	failover = quorum + " --rate 1000"
+
+	stream         = " --queue-type stream"
+	streamFailover = stream + " --rate 1000 --patience 2m"
+	nativeStream   = " --size 100 --confirm 20000"
 )
 
 var workloads = []workload{
@@ -43,10 +55,15 @@ var workloads = []workload{
 	{name: "quorum-3", flags: quorum, consumerNode: 1, figures: []figure{throughput}},
 	{name: "quorum-3-sync", flags: quorum + " --confirm 1", consumerNode: 1, figures: []figure{throughput}},
 	{name: "forwarded", consumerNode: 1, figures: []figure{throughput}},
+	{name: "stream-amqp", flags: stream + " --backlog 500000 --size 100 --confirm 5000 --prefetch 5000 --ack-every 500", figures: []figure{fill, replay}},
+	{name: "stream-native", flags: nativeStream + " --backlog 5000000", native: true, figures: []figure{fill, replay}},
+	{name: "stream-native-3", flags: nativeStream + " --backlog 2000000", native: true, replicated: true, figures: []figure{fill}},
 	{name: "killed", flags: failover, producerNode: 1, consumerNode: 2, fault: syscall.SIGKILL, figures: []figure{pause}},
 	{name: "killed-many", flags: failover + " --queues 1000 --patience 5m",
 		producerNode: 1, consumerNode: 2, fault: syscall.SIGKILL, figures: []figure{pause}},
 	{name: "frozen", flags: failover + " --patience 2m", producerNode: 1, consumerNode: 2, fault: syscall.SIGSTOP, figures: []figure{pause}},
+	{name: "stream-killed", flags: streamFailover, producerNode: 1, consumerNode: 2, fault: syscall.SIGKILL, figures: []figure{pause}},
+	{name: "stream-frozen", flags: streamFailover, producerNode: 1, consumerNode: 2, fault: syscall.SIGSTOP, figures: []figure{pause}},
 }
 
 // figure is one line of the comparison.
@@ -62,13 +79,16 @@ var (
 	throughput  = figure{read: func(r *load.Result) float64 { return r.Consumed.Rate }}
 	fill        = figure{suffix: ", fill", read: func(r *load.Result) float64 { return r.Published.Rate }}
 	drain       = figure{suffix: ", drain", read: throughput.read}
+	replay      = figure{suffix: ", replay", read: throughput.read}
 	tailLatency = figure{suffix: ", p99", latency: true, read: func(r *load.Result) float64 { return r.DeliveryLatency.P99 }}
 	pause       = figure{suffix: ", pause", latency: true, read: func(r *load.Result) float64 { return r.LongestConfirmPause }}
 )
 
 func (w workload) String() string { return w.name }
 
-func (w workload) needsCluster() bool { return w.producerNode > 0 || w.consumerNode > 0 }
+func (w workload) needsCluster() bool {
+	return w.replicated || w.producerNode > 0 || w.consumerNode > 0
+}
 
 func (w workload) nodes() int {
 	if w.needsCluster() {
@@ -78,7 +98,12 @@ func (w workload) nodes() int {
 }
 
 // options places the workload on a broker's nodes.
-func (w workload) options(urls []string, duration time.Duration) (load.Options, error) {
+func (w workload) options(urls []string, duration time.Duration) (_ load.Options, err error) {
+	if w.native {
+		if urls, err = streamURLs(urls); err != nil {
+			return load.Options{}, err
+		}
+	}
 	arguments := append(strings.Fields(w.flags), "--declare-url", urls[0], "--url", urls[w.producerNode], "--consumer-url", urls[w.consumerNode])
 	if w.fault != 0 {
 		duration = faultAfter + max(duration, faultAfter) // Room for the fault to take hold.
@@ -87,4 +112,21 @@ func (w workload) options(urls []string, duration time.Duration) (load.Options, 
 		arguments = append(arguments, "--duration", duration.String())
 	}
 	return bench.Parse(arguments...)
+}
+
+// streamURLs assumes that a node's stream port is as far below its AMQP port as the usual ones are.
+func streamURLs(amqpURLs []string) (urls []string, err error) {
+	for _, text := range amqpURLs {
+		u, err := url.Parse(text)
+		if err != nil {
+			return nil, err
+		}
+		port := wirestream.Port
+		if given, err := strconv.Atoi(u.Port()); err == nil {
+			port += given - process.AMQPPort
+		}
+		u.Scheme, u.Host = address.Stream, net.JoinHostPort(u.Hostname(), strconv.Itoa(port))
+		urls = append(urls, u.String())
+	}
+	return urls, nil
 }

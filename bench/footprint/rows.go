@@ -34,6 +34,7 @@ var rows = []row{
 	{"idle-cpu", idleProcessor},
 	{"classic-backlog", backlog(load.Classic)},
 	{"quorum-backlog", backlog(load.Quorum)},
+	{"stream-backlog", backlog(load.Stream)},
 }
 
 func emptyNode(ctx context.Context, t *trial) error {

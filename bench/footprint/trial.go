@@ -9,6 +9,7 @@ import (
 
 	"github.com/warrenmq/warren/bench/internal/client"
 	"github.com/warrenmq/warren/bench/internal/process"
+	"github.com/warrenmq/warren/protocol/address"
 )
 
 const (
@@ -48,11 +49,11 @@ func (t *trial) scaled(count int) int { return max(1, int(float64(count)*t.scale
 
 // connect opens a connection and a channel. Ending the context fails their calls.
 func (t *trial) connect(ctx context.Context) (*client.Connection, error) {
-	address, err := client.ParseAddress(t.node.URL)
+	to, err := address.Parse(t.node.URL)
 	if err != nil {
 		return nil, err
 	}
-	connection, err := client.Dial(ctx, address)
+	connection, err := client.Dial(ctx, to)
 	if err != nil {
 		return nil, err
 	}

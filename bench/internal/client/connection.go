@@ -1,6 +1,3 @@
-// Package client is an AMQP 0-9-1 client made for generating load. A connection has one channel
-// and no goroutine of its own, and it reads and writes whole batches, so that a message costs
-// no allocation, lock or system call.
 package client
 
 import (
@@ -9,11 +6,14 @@ import (
 	"net"
 	"time"
 
+	"github.com/warrenmq/warren/protocol/address"
 	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/protocol/wire091"
 )
 
 const (
+	product = "warren bench"
+
 	channel         = 1
 	largestFrame    = 128 << 10
 	firstBufferSize = 16 << 10
@@ -21,7 +21,7 @@ const (
 	dialTimeout     = 5 * time.Second
 )
 
-// Connection is a connection with one open channel. One goroutine at a time may use the methods
+// Connection is an AMQP 0-9-1 [Client] with one open channel. One goroutine at a time may use the methods
 // that read: Call, Receive and Close. Any goroutine may use the others.
 type Connection struct {
 	socket   net.Conn
@@ -32,30 +32,34 @@ type Connection struct {
 	// partial is the delivery whose frames are arriving, and bodyRead how much of its body has.
 	partial  Delivery
 	bodyRead uint64
+	// prefix is all of a publish before its body's first byte, and frames is what is to be written.
+	prefix, frames []byte
+	// acked is the tag of the last acknowledgement.
+	ackEvery, acked uint64
 }
 
 // Dial connects, logs in and opens the channel. Heartbeats are off. The context covers only the call.
-func Dial(ctx context.Context, address Address) (*Connection, error) {
+func Dial(ctx context.Context, to address.Address) (*Connection, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	socket, err := new(net.Dialer).DialContext(ctx, "tcp", address.HostPort)
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", to.HostPort)
 	if err != nil {
 		return nil, err
 	}
 	c := &Connection{socket: socket, frameMax: largestFrame, buffer: make([]byte, firstBufferSize)}
 	stop := context.AfterFunc(ctx, c.Abort)
-	err = c.handshake(address)
+	err = c.handshake(to)
 	if !stop() {
 		err = ctx.Err()
 	}
 	if err != nil {
 		c.Abort()
-		return nil, fmt.Errorf("log in to %s: %w", address.HostPort, err)
+		return nil, fmt.Errorf("log in to %s: %w", to.HostPort, err)
 	}
 	return c, nil
 }
 
-func (c *Connection) handshake(address Address) error {
+func (c *Connection) handshake(to address.Address) error {
 	if err := c.Write([]byte(wire091.ProtocolHeader)); err != nil {
 		return err
 	}
@@ -67,10 +71,10 @@ func (c *Connection) handshake(address Address) error {
 		Append("consumer_cancel_notify", field.Bool(true))
 	reply, err := c.call(0, &wire091.ConnectionStartOK{
 		Properties: field.Table{}.
-			Append("product", field.Text("warren bench")).
+			Append("product", field.Text(product)).
 			Append("capabilities", field.Nested(capabilities)),
 		Mechanism: "PLAIN",
-		Response:  "\x00" + address.User + "\x00" + address.Password,
+		Response:  "\x00" + to.User + "\x00" + to.Password,
 		Locale:    "en_US",
 	})
 	if err != nil {
@@ -87,7 +91,7 @@ func (c *Connection) handshake(address Address) error {
 	if err := c.Write(wire091.AppendMethod(nil, 0, tuned)); err != nil {
 		return err
 	}
-	if _, err := c.call(0, &wire091.ConnectionOpen{VHost: address.VHost}); err != nil {
+	if _, err := c.call(0, &wire091.ConnectionOpen{VHost: to.VHost}); err != nil {
 		return err
 	}
 	return c.Call(&wire091.ChannelOpen{})
@@ -132,6 +136,9 @@ func (c *Connection) Declare(queue, queueType string) error {
 	}
 	return nil
 }
+
+// Delete implements [Client].
+func (c *Connection) Delete(queue string) error { return c.Call(&wire091.QueueDelete{Queue: queue}) }
 
 func (c *Connection) call(number uint16, method wire091.Method) (wire091.Method, error) {
 	if err := c.Write(wire091.AppendMethod(nil, number, method)); err != nil {

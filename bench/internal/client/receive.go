@@ -23,14 +23,15 @@ type Delivery struct {
 type Batch struct {
 	Deliveries []Delivery
 	Confirms   []wire091.Settlement
-	// Finished says that the broker has answered a basic.cancel or a channel.close.
+	// Finished says that the broker has answered the request to stop.
 	Finished bool
 }
 
-// Receive replaces the batch with the next frames, waiting until there is at least one.
-// Even after an error, the batch holds what came before it.
+func (b *Batch) reset() { *b = Batch{Deliveries: b.Deliveries[:0], Confirms: b.Confirms[:0]} }
+
+// Receive implements [Client].
 func (c *Connection) Receive(batch *Batch) error {
-	*batch = Batch{Deliveries: batch.Deliveries[:0], Confirms: batch.Confirms[:0]}
+	batch.reset()
 	var frame wire091.Frame
 	if err := c.next(&frame); err != nil {
 		return err

@@ -5,11 +5,7 @@ import (
 
 	"github.com/warrenmq/warren/bench/internal/check"
 	"github.com/warrenmq/warren/bench/internal/client"
-	"github.com/warrenmq/warren/protocol/field"
-	"github.com/warrenmq/warren/protocol/wire091"
 )
-
-const consumerTag = "bench"
 
 // consumer takes messages from one queue and enters them in a ledger.
 type consumer struct {
@@ -28,17 +24,12 @@ func newConsumer(r *run, q *queue, id int, ledger *check.Ledger) *consumer {
 	return c
 }
 
-func (c *consumer) subscribe(connection *client.Connection) error {
+func (c *consumer) subscribe(connection client.Client) error {
+	how := client.Consuming{Queue: c.queue.name, Stream: c.run.QueueType == Stream, Offset: c.offset}
 	if !c.run.AutoAck {
-		if err := connection.Call(&wire091.BasicQos{PrefetchCount: uint16(c.run.Prefetch)}); err != nil {
-			return err
-		}
+		how.Prefetch, how.AckEvery = c.run.Prefetch, c.run.AckEvery
 	}
-	consume := &wire091.BasicConsume{Queue: c.queue.name, ConsumerTag: consumerTag, NoAck: c.run.AutoAck}
-	if c.run.QueueType == Stream {
-		consume.Arguments = field.Table{}.Append("x-stream-offset", field.Int(c.offset))
-	}
-	return connection.Call(consume)
+	return connection.StartConsuming(how)
 }
 
 // consume works until the run is drained.
@@ -50,27 +41,18 @@ func (c *consumer) consume(ctx context.Context) error {
 	})
 }
 
-func (c *consumer) work(_ context.Context, connection *client.Connection) error {
+func (c *consumer) work(_ context.Context, connection client.Client) error {
 	// Reading on until the broker answers catches duplicates that trail the last message.
 	// If the write fails, so does the read.
-	stop := context.AfterFunc(c.run.drained, func() { _ = connection.Send(&wire091.BasicCancel{ConsumerTag: consumerTag}) })
+	stop := context.AfterFunc(c.run.drained, func() { _ = connection.StopConsuming() })
 	defer stop()
 	var batch client.Batch
-	var acks []byte
 	for !batch.Finished {
 		err := connection.Receive(&batch)
-		c.record(batch.Deliveries)
+		if c.record(batch.Deliveries); err == nil {
+			err = connection.Acknowledge(&batch)
+		}
 		if err != nil {
-			return err
-		}
-		if c.run.AutoAck || len(batch.Deliveries) == 0 {
-			continue
-		}
-		acks = acks[:0]
-		for i := range batch.Deliveries {
-			acks = client.AppendAck(acks, batch.Deliveries[i].Tag)
-		}
-		if err := connection.Write(acks); err != nil {
 			return err
 		}
 	}

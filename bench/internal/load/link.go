@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/warrenmq/warren/bench/internal/client"
+	"github.com/warrenmq/warren/protocol/address"
 )
 
 const redialInterval = 20 * time.Millisecond
@@ -14,12 +15,12 @@ const redialInterval = 20 * time.Millisecond
 // link is a connection that is replaced when it is lost.
 type link struct {
 	run       *run
-	addresses []client.Address
+	addresses []address.Address
 	// turn picks the address.
 	turn int
 	// prepare readies each new connection for its work.
-	prepare    func(*client.Connection) error
-	connection *client.Connection
+	prepare    func(client.Client) error
+	connection client.Client
 }
 
 // connect tries each address once, and gives up on a refusal that will not pass.
@@ -35,7 +36,7 @@ func (l *link) connect(ctx context.Context) error {
 }
 
 func (l *link) dial(ctx context.Context) error {
-	connection, err := client.Dial(ctx, l.addresses[l.turn%len(l.addresses)])
+	connection, err := client.Open(ctx, l.addresses[l.turn%len(l.addresses)])
 	if err != nil {
 		return err
 	}
@@ -62,7 +63,7 @@ func (l *link) disconnect() {
 
 // keep calls work on one connection after another, until it succeeds or the context ends.
 // It calls recovered before work resumes.
-func (l *link) keep(ctx context.Context, work func(context.Context, *client.Connection) error, recovered func()) error {
+func (l *link) keep(ctx context.Context, work func(context.Context, client.Client) error, recovered func()) error {
 	for {
 		stop := context.AfterFunc(ctx, l.connection.Abort)
 		err := work(ctx, l.connection)
@@ -108,8 +109,5 @@ func (l *link) reconnect(ctx context.Context) error {
 type fatalError struct{ error }
 
 func permanent(err error) bool {
-	if refusal, ok := errors.AsType[*client.Refusal](err); ok {
-		return !refusal.Temporary()
-	}
-	return errors.As(err, new(fatalError))
+	return client.RefusedForGood(err) || errors.As(err, new(fatalError))
 }

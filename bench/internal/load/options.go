@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/warrenmq/warren/bench/internal/client"
+	"github.com/warrenmq/warren/protocol/address"
 )
 
 // The queue types, as x-queue-type names them.
@@ -24,9 +25,9 @@ const (
 // Options describes a workload. Run assumes that the caller has checked it.
 type Options struct {
 	// Connections are spread over the addresses, and move to the next one when they are lost.
-	ProducerAddresses, ConsumerAddresses []client.Address
+	ProducerAddresses, ConsumerAddresses []address.Address
 	// Queues are declared at the first of these that works, which usually makes that node their leader.
-	DeclareAddresses []client.Address
+	DeclareAddresses []address.Address
 	// Producers and Consumers are the connections of each queue.
 	Queues, Producers, Consumers int
 	QueueType                    string
@@ -34,8 +35,9 @@ type Options struct {
 	// Rate is messages a second from all producers together, or zero for no limit.
 	Rate int
 	// Confirm is each producer's window of unconfirmed messages, or zero for no confirms.
-	Confirm            int
-	Prefetch           int
+	Confirm int
+	// AckEvery is how many messages each acknowledgement covers.
+	Prefetch, AckEvery int
 	AutoAck, Transient bool
 	// Backlog, unless zero, replaces Duration: that many messages are published, and then consumed.
 	Backlog int

@@ -7,7 +7,6 @@ import (
 
 	"github.com/warrenmq/warren/bench/internal/alarm"
 	"github.com/warrenmq/warren/bench/internal/client"
-	"github.com/warrenmq/warren/protocol/wire091"
 )
 
 const (
@@ -36,12 +35,12 @@ type producer struct {
 	alarm  *alarm.Alarm
 	filler filler
 	batch  []stamp
-	frames []byte
+	head   [client.HeadSize]byte
 }
 
 func newProducer(r *run, q *queue, id int, filler filler) *producer {
 	p := &producer{id: id, queue: q, quota: math.MaxInt64, wake: make(chan struct{}, 1), filler: filler}
-	p.link = link{run: r, addresses: r.ProducerAddresses, turn: id, prepare: p.selectConfirms}
+	p.link = link{run: r, addresses: r.ProducerAddresses, turn: id, prepare: p.start}
 	if r.Confirm > 0 {
 		p.window = newWindow(r.Confirm)
 	}
@@ -51,11 +50,8 @@ func newProducer(r *run, q *queue, id int, filler filler) *producer {
 	return p
 }
 
-func (p *producer) selectConfirms(connection *client.Connection) error {
-	if p.window == nil {
-		return nil
-	}
-	return connection.Call(&wire091.ConfirmSelect{})
+func (p *producer) start(connection client.Client) error {
+	return connection.StartPublishing(client.Publishing{Queue: p.queue.name, Size: p.run.Size, Persistent: !p.run.Transient, Confirmed: p.window != nil})
 }
 
 // produce returns once the broker has taken every message.
@@ -76,7 +72,7 @@ func (p *producer) produce(ctx context.Context) (err error) {
 	})
 }
 
-func (p *producer) work(ctx context.Context, connection *client.Connection) error {
+func (p *producer) work(ctx context.Context, connection client.Client) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	listened := make(chan error)
@@ -90,8 +86,7 @@ func (p *producer) work(ctx context.Context, connection *client.Connection) erro
 	}()
 	err := p.publish(ctx, connection)
 	if err == nil {
-		// The answer shows that the broker has read everything, even without confirms.
-		err = connection.Send(&wire091.ChannelClose{Code: 200, Text: "done"})
+		err = connection.StopPublishing()
 	}
 	if permanent(err) {
 		connection.Abort()
@@ -109,7 +104,7 @@ func (p *producer) work(ctx context.Context, connection *client.Connection) erro
 }
 
 // listen takes confirms until the channel is closed.
-func (p *producer) listen(connection *client.Connection) error {
+func (p *producer) listen(connection client.Client) error {
 	var batch client.Batch
 	var latencies samples
 	for !batch.Finished {
@@ -139,8 +134,7 @@ func (p *producer) nudge() {
 }
 
 // publish returns nil once everything is sent and, with confirms, confirmed.
-func (p *producer) publish(ctx context.Context, connection *client.Connection) error {
-	template := connection.Template(p.queue.name, p.run.Size, !p.run.Transient)
+func (p *producer) publish(ctx context.Context, connection client.Client) error {
 	for ctx.Err() == nil {
 		now := p.run.now()
 		if p.run.Backlog == 0 && max(now, p.due(p.sent)) >= p.run.Duration {
@@ -149,7 +143,7 @@ func (p *producer) publish(ctx context.Context, connection *client.Connection) e
 		p.gather(now)
 		switch early := p.due(p.sent) - now; {
 		case len(p.batch) > 0:
-			if err := connection.Write(p.encode(&template)); err != nil {
+			if err := p.send(connection); err != nil {
 				return err
 			}
 		case p.sent == p.quota && (p.window == nil || p.window.empty()):
@@ -216,13 +210,11 @@ func (p *producer) gather(now time.Duration) {
 	}
 }
 
-func (p *producer) encode(template *client.Template) []byte {
-	var head [client.HeadSize]byte
-	frames := p.frames[:0]
+func (p *producer) send(connection client.Client) error {
+	connection.Begin(len(p.batch))
 	for _, message := range p.batch {
-		message.encode(&head, p.id)
-		frames = template.Append(frames, &head, p.filler.next())
+		message.encode(&p.head, p.id)
+		connection.Add(&p.head, p.filler.next())
 	}
-	p.frames = frames
-	return frames
+	return connection.Flush()
 }

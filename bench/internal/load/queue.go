@@ -7,7 +7,7 @@ import (
 
 	"github.com/warrenmq/warren/bench/internal/check"
 	"github.com/warrenmq/warren/bench/internal/client"
-	"github.com/warrenmq/warren/protocol/wire091"
+	"github.com/warrenmq/warren/protocol/address"
 )
 
 // queue joins the producers and consumers of one of the broker's queues.
@@ -42,7 +42,7 @@ func (q *queue) nudgeProducers() {
 
 // declareQueues returns the queues that may now exist, even if it fails.
 func (r *run) declareQueues(ctx context.Context) (declared []*queue, err error) {
-	err = r.administer(ctx, r.DeclareAddresses, func(connection *client.Connection) error {
+	err = r.administer(ctx, r.DeclareAddresses, func(connection client.Client) error {
 		for i, q := range r.queues {
 			declared = r.queues[:max(i+1, len(declared))]
 			if err := connection.Declare(q.name, r.QueueType); err != nil {
@@ -58,9 +58,9 @@ func (r *run) deleteQueues(ctx context.Context, queues []*queue) error {
 	if len(queues) == 0 {
 		return nil
 	}
-	err := r.administer(ctx, r.ProducerAddresses, func(connection *client.Connection) error {
+	err := r.administer(ctx, r.ProducerAddresses, func(connection client.Client) error {
 		for _, q := range queues {
-			if err := connection.Call(&wire091.QueueDelete{Queue: q.name}); err != nil {
+			if err := connection.Delete(q.name); err != nil {
 				return err
 			}
 		}
@@ -73,7 +73,7 @@ func (r *run) deleteQueues(ctx context.Context, queues []*queue) error {
 }
 
 // administer does a job that is safe to repeat, at the first address where it succeeds.
-func (r *run) administer(ctx context.Context, addresses []client.Address, job func(*client.Connection) error) error {
+func (r *run) administer(ctx context.Context, addresses []address.Address, job func(client.Client) error) error {
 	l := link{run: r, addresses: addresses, prepare: job}
 	if err := l.connect(ctx); err != nil {
 		return err

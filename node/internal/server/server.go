@@ -18,6 +18,7 @@ import (
 	"github.com/warrenmq/warren/node/internal/config"
 	"github.com/warrenmq/warren/node/internal/datadir"
 	"github.com/warrenmq/warren/protocol/amqp091"
+	"github.com/warrenmq/warren/protocol/streams"
 	"github.com/warrenmq/warren/storage/queue"
 )
 
@@ -25,11 +26,12 @@ import (
 type Server struct {
 	config config.Config
 	logger *slog.Logger
-	// Name is the node's name, and AMQP the addresses on which it listens for that protocol.
-	Name string
-	AMQP []net.Addr
+	// Name is the node's name, and AMQP and Stream the addresses on which it listens for those protocols.
+	Name         string
+	AMQP, Stream []net.Addr
 
 	cluster *cluster.Cluster
+	streams *streams.Server
 
 	failed context.Context
 	fail   context.CancelCauseFunc
@@ -118,6 +120,9 @@ func (s *Server) assemble(ctx context.Context) error {
 	s.onClose(b.Close)
 	s.onClose(s.cluster.Metadata.Close)
 	if err := errors.Join(dir.Sync(), b.Start()); err != nil {
+		return err
+	}
+	if err := s.listenForStreams(b); err != nil {
 		return err
 	}
 	return s.listen(b)

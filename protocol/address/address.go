@@ -1,4 +1,6 @@
-package client
+// Package address reads the URLs with which warren's own clients are told where
+// a broker is. The package is not offered to other programs.
+package address
 
 import (
 	"cmp"
@@ -9,26 +11,35 @@ import (
 	"strings"
 )
 
+// The schemes, one for each protocol.
+const (
+	AMQP   = "amqp"
+	Stream = "rabbitmq-stream"
+)
+
+var usualPorts = map[string]string{AMQP: "5672", Stream: "5552"}
+
 // Address says where a broker is and how to log in to it.
 type Address struct {
-	HostPort, User, Password, VHost string
+	Scheme, HostPort, User, Password, VHost string
 }
 
-// ParseAddress reads an amqp:// URL. What it leaves out takes the usual default.
+// Parse reads a URL. What it leaves out takes the usual default.
 // Errors do not quote the URL, which may hold a password.
-func ParseAddress(text string) (Address, error) {
+func Parse(text string) (Address, error) {
 	parsed, err := url.Parse(text)
-	if err != nil || parsed.Scheme != "amqp" || parsed.Hostname() == "" {
-		return Address{}, errors.New("want a URL such as amqp://user:password@host:5672/vhost")
+	if err != nil || usualPorts[parsed.Scheme] == "" || parsed.Hostname() == "" {
+		return Address{}, errors.New("want a URL such as amqp://user:password@host:5672/vhost or rabbitmq-stream://user:password@host:5552/vhost")
 	}
 	if parsed.RawQuery != "" {
 		return Address{}, errors.New("want a URL without parameters")
 	}
-	port := cmp.Or(parsed.Port(), "5672")
+	port := cmp.Or(parsed.Port(), usualPorts[parsed.Scheme])
 	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
 		return Address{}, errors.New("want a port from 1 to 65535")
 	}
 	address := Address{
+		Scheme:   parsed.Scheme,
 		HostPort: net.JoinHostPort(parsed.Hostname(), port),
 		User:     "guest",
 		Password: "guest",

@@ -1,0 +1,65 @@
+// Package client has clients for AMQP 0-9-1 and the stream protocol that are made for
+// generating load. A connection has no goroutine of its own, and it reads and writes whole
+// batches, so that a message costs no allocation, lock or system call.
+package client
+
+import (
+	"context"
+
+	"github.com/warrenmq/warren/protocol/address"
+)
+
+// Client is a connection, in either protocol, that publishes to one queue or consumes from one.
+// One goroutine may publish while another receives, and any may stop or abort.
+type Client interface {
+	// Declare declares a durable queue of a type. It and Delete are safe to repeat.
+	Declare(queue, queueType string) error
+	Delete(queue string) error
+
+	StartPublishing(Publishing) error
+	// Begin starts a batch of so many messages, each of which is then added. Flush sends it.
+	// Confirms count the connection's messages from one.
+	Begin(count int)
+	Add(head *[HeadSize]byte, rest []byte)
+	Flush() error
+
+	StartConsuming(Consuming) error
+	// Acknowledge answers the batch that was received last.
+	Acknowledge(*Batch) error
+
+	// Receive replaces the batch with the next frames, waiting until there is at least one.
+	// Even after an error, the batch holds what came before it.
+	Receive(*Batch) error
+	// StopPublishing and StopConsuming make a later batch finished.
+	StopPublishing() error
+	StopConsuming() error
+
+	// Close says goodbye first. Abort does not, and fails every call in progress.
+	Close()
+	Abort()
+}
+
+// Publishing describes a producer, whose bodies all have the size: at least HeadSize.
+type Publishing struct {
+	Queue                 string
+	Size                  int
+	Persistent, Confirmed bool
+}
+
+// Consuming describes a consumer.
+type Consuming struct {
+	Queue string
+	// Offset is where to start, if the queue is a stream.
+	Stream bool
+	Offset int64
+	// AckEvery is how many messages one acknowledgement covers, or zero for none.
+	Prefetch, AckEvery int
+}
+
+// Open connects in the protocol that the address names.
+func Open(ctx context.Context, to address.Address) (Client, error) {
+	if to.Scheme == address.Stream {
+		return dialStream(ctx, to)
+	}
+	return Dial(ctx, to)
+}

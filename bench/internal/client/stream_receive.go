@@ -1,0 +1,93 @@
+package client
+
+import (
+	"github.com/warrenmq/warren/protocol/wire091"
+	"github.com/warrenmq/warren/protocol/wirestream"
+	"github.com/warrenmq/warren/stream/chunk"
+)
+
+func (c *streamConnection) Receive(batch *Batch) error {
+	batch.reset()
+	for wait := true; ; wait = false {
+		frame, found, err := c.Next(wait)
+		if !found {
+			return err
+		}
+		switch frame.Key {
+		case wirestream.KeyDeliver:
+			err = c.takeChunk(frame, batch)
+		case wirestream.KeyPublishConfirm:
+			_, c.ids, err = frame.Confirmed(c.ids[:0])
+			for _, id := range c.ids {
+				c.settle(batch, wire091.IDAck, id)
+			}
+		case wirestream.KeyPublishError:
+			err = c.takeFailures(frame, batch)
+		case wirestream.KeyDeletePublisher | wirestream.Response, wirestream.KeyUnsubscribe | wirestream.Response:
+			batch.Finished = true
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// settle puts an answer as AMQP 0-9-1 would, so that a run of them in order is one.
+func (c *streamConnection) settle(batch *Batch, method wire091.MethodID, id uint64) {
+	inOrder := id == c.settled+1
+	if inOrder {
+		c.settled = id
+	}
+	if last := len(batch.Confirms) - 1; inOrder && last >= 0 && batch.Confirms[last].Multiple && batch.Confirms[last].Method == method {
+		batch.Confirms[last].Tag = id
+		return
+	}
+	batch.Confirms = append(batch.Confirms, wire091.Settlement{Method: method, Tag: id, Multiple: inOrder})
+}
+
+func (c *streamConnection) takeFailures(frame wirestream.Frame, batch *Batch) error {
+	failed, err := frame.Decode()
+	if err != nil {
+		return err
+	}
+	for _, failure := range failed.Body.(*wirestream.PublishError).Failures {
+		if failure.Code != wirestream.StreamUnavailable {
+			return failure.Code.Errorf("a publish failed")
+		}
+		c.settle(batch, wire091.IDNack, failure.ID)
+	}
+	return nil
+}
+
+func (c *streamConnection) takeChunk(frame wirestream.Frame, batch *Batch) error {
+	delivery, entries, err := frame.Delivery()
+	if err != nil {
+		return err
+	}
+	c.owed++
+	for offset := delivery.First; len(entries) > 0; offset++ {
+		var entry chunk.Entry
+		if entry, entries, err = chunk.CutEntry(entries); err != nil {
+			return err
+		}
+		if offset >= c.next { // a subscription starts with a whole chunk
+			body := bodyOf(entry)
+			batch.Deliveries = append(batch.Deliveries, Delivery{Size: uint64(len(body)), NextOffset: int64(offset) + 1})
+			copy(batch.Deliveries[len(batch.Deliveries)-1].Head[:], body)
+		}
+	}
+	return nil
+}
+
+// bodyOf returns nil for an entry that is not as this client publishes them.
+func bodyOf(entry chunk.Entry) []byte {
+	const lengthSize = 4
+	const kindAt = lengthSize + len(dataSection)
+	switch {
+	case len(entry) < kindAt+HeadSize || entry.IsBatch() || string(entry[lengthSize:kindAt]) != dataSection:
+		return nil
+	case entry[kindAt] == shortBinary:
+		return entry[kindAt+2:]
+	}
+	return entry[kindAt+1+lengthSize:]
+}

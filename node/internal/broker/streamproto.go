@@ -1,0 +1,125 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/storage/offsetlog"
+	"github.com/warrenmq/warren/storage/queue"
+	"github.com/warrenmq/warren/stream/chunk"
+)
+
+// StreamService is the broker as the stream protocol sees it.
+type StreamService struct {
+	*Broker
+	// endpoint is zero if the node has no listener for the protocol.
+	endpoint protocol.Endpoint
+	life     context.Context
+	end      context.CancelFunc
+	workers  sync.WaitGroup
+
+	// lock guards what follows, and the groups' members. It is not held during a callback.
+	lock    sync.Mutex
+	watches map[metadata.ID]map[*streamWatch]struct{}
+	groups  map[groupKey]*consumerGroup
+}
+
+var _ protocol.StreamBroker = (*StreamService)(nil)
+
+// ServeStreams has a broker that has started answer for its streams, to other nodes too.
+func (b *Broker) ServeStreams(endpoint protocol.Endpoint) (*StreamService, error) {
+	s := &StreamService{
+		Broker: b, endpoint: endpoint,
+		watches: make(map[metadata.ID]map[*streamWatch]struct{}), groups: make(map[groupKey]*consumerGroup),
+	}
+	s.life, s.end = context.WithCancel(context.Background())
+	askPresence.Serve(b.Transport, s.presence)
+	askMembers.Serve(b.Transport, s.members)
+	b.Transport.Watch(func(uint64, bool) { s.reviewAll() })
+	return s, b.Metadata.Follow(s.tellWatchers)
+}
+
+// Close ends the service's own work. It leaves the broker running.
+func (s *StreamService) Close() {
+	s.lock.Lock()
+	s.end()
+	s.lock.Unlock()
+	s.workers.Wait()
+}
+
+type streamSession struct {
+	*session
+	service *StreamService
+}
+
+// OpenStreams implements [protocol.StreamBroker].
+func (s *StreamService) OpenStreams(user, vhost string) (protocol.StreamSession, error) {
+	opened, err := s.Open(user, vhost)
+	if err != nil {
+		return nil, err
+	}
+	return streamSession{opened.(*session), s}, nil
+}
+
+func (s streamSession) Stream(name string, _ protocol.Access) (protocol.Stream, error) {
+	q := s.vhost.routes.Queue(name)
+	if q == nil || q.record.Type != string(queue.Stream) {
+		return nil, s.vhost.notFound("stream", name)
+	}
+	return &openStream{Log: q.Queue.(offsetlog.Log), session: s, record: q.record}, nil
+}
+
+func (s streamSession) Partitions(superStream string) (partitions []protocol.Partition, err error) {
+	if err := s.CheckExchange(superStream); err != nil {
+		return nil, err
+	}
+	var bindings []*metadata.Binding
+	s.broker.Metadata.Read(func(view *metadata.View) { bindings = slices.Collect(view.BindingsFrom(s.vhost.name, superStream)) })
+	position := func(b *metadata.Binding) int64 {
+		if n, given := field.Table(b.Arguments).Get(protocol.PartitionOrder).Int(); given {
+			return n
+		}
+		return math.MaxInt64
+	}
+	slices.SortFunc(bindings, func(a, b *metadata.Binding) int {
+		return cmp.Or(cmp.Compare(position(a), position(b)), cmp.Compare(a.Destination, b.Destination), cmp.Compare(a.Key, b.Key))
+	})
+	for _, b := range bindings {
+		if b.DestinationType == metadata.ToQueue {
+			partitions = append(partitions, protocol.Partition{Stream: b.Destination, Key: b.Key})
+		}
+	}
+	return partitions, nil
+}
+
+// openStream is a stream in one session's hands.
+type openStream struct {
+	offsetlog.Log
+	session streamSession
+	record  *metadata.Queue
+}
+
+func (o *openStream) Append(producer string, draft *chunk.Draft, done func(error)) {
+	// Small entries cost more in bookkeeping than in bytes.
+	const perEntry, perDraft = 16, 256
+	credit, bytes := &o.session.credit, draft.Size()+perEntry*draft.Len()+perDraft
+	credit.take(bytes)
+	o.Log.Append(producer, draft, func(err error) {
+		done(err)
+		credit.give(bytes)
+	})
+}
+
+// current returns the stream's record as it stands, or nil if the stream is gone.
+func (o *openStream) current(view *metadata.View) *metadata.Queue {
+	if found := metadata.Get(view, o.record); found != nil && found.ID == o.record.ID {
+		return found
+	}
+	return nil
+}

@@ -1,0 +1,62 @@
+package streams
+
+import (
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/wirestream"
+	"github.com/warrenmq/warren/storage/offsetlog"
+)
+
+// attachment is what a publisher and a subscription have in common: a stream that they may lose.
+type attachment struct {
+	log     protocol.Stream
+	unwatch func()
+	// dropped is guarded by the connection's mutex. It may be set before the attachment is listed.
+	dropped bool
+}
+
+// attach is followed by a check of dropped, under the same hold of the mutex as the listing.
+func (c *connection) attach(a *attachment, stream string, access protocol.Access) (err error) {
+	if a.log, err = c.session.Stream(stream, access); err == nil {
+		a.unwatch = a.log.Watch(access == protocol.Read, func() { c.lose(a, stream) })
+	}
+	return err
+}
+
+// lose tells the client to look the stream up again. Clients then forget all that they had on it, so the server does too.
+func (c *connection) lose(a *attachment, stream string) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if !a.dropped && c.dropAll(func(name string) bool { return name == stream }) {
+		c.queue(wirestream.Command{Key: wirestream.KeyMetadataUpdate, Code: wirestream.StreamUnavailable, Body: new(wirestream.Name(stream))})
+	}
+	a.dropped = true
+}
+
+// dropAll drops the publishers and subscriptions of the chosen streams. The caller holds the mutex.
+func (c *connection) dropAll(chosen func(stream string) bool) (found bool) {
+	for _, p := range c.publishers {
+		if chosen(p.Stream) {
+			found = true
+			c.dropPublisher(p)
+		}
+	}
+	for _, s := range c.subscriptions {
+		if chosen(s.Stream) {
+			found = true
+			c.dropSubscription(s)
+		}
+	}
+	return found
+}
+
+func (a *attachment) drop() {
+	a.dropped = true
+	a.unwatch()
+}
+
+func checkReference(reference string) error {
+	if len(reference) > offsetlog.MaxNameSize {
+		return offsetlog.ErrName
+	}
+	return nil
+}

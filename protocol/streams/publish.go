@@ -1,0 +1,189 @@
+package streams
+
+import (
+	"slices"
+
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/wirestream"
+	"github.com/warrenmq/warren/storage/queue"
+	"github.com/warrenmq/warren/stream/chunk"
+)
+
+// failureSize is what a publish error takes for each message, with room to spare for its frame's head.
+const failureSize = 16
+
+type publisher struct {
+	attachment
+	// Publisher's counters are guarded by the connection's mutex. The rest is the reader's.
+	Publisher
+	draft chunk.Draft
+}
+
+// declarePublisher answers the request, unless it fails.
+func (c *connection) declarePublisher(request wirestream.Command, declared *wirestream.DeclarePublisher) error {
+	p := &publisher{Publisher: Publisher{ID: uint8(declared.ID), Stream: declared.Stream, Reference: declared.Reference}}
+	if err := checkReference(p.Reference); err != nil {
+		return err
+	}
+	if err := c.attach(&p.attachment, p.Stream, protocol.Write); err != nil {
+		return err
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for _, other := range c.publishers {
+		if other.ID == p.ID || p.Reference != "" && other.Reference == p.Reference && other.Stream == p.Stream {
+			p.drop()
+			return wirestream.PreconditionFailed.Errorf("the connection has a publisher with that id or reference")
+		}
+	}
+	if p.dropped {
+		return queue.ErrGone
+	}
+	c.publishers[declared.ID] = p
+	c.queue(answerTo(request, wirestream.OK, nil))
+	return nil
+}
+
+func (c *connection) deletePublisher(id wirestream.ID) error {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	p := c.publishers[id]
+	if p == nil {
+		return &wirestream.Refusal{Code: wirestream.NoSuchPublisher}
+	}
+	c.dropPublisher(p)
+	return nil
+}
+
+func (c *connection) dropPublisher(p *publisher) {
+	p.drop()
+	delete(c.publishers, wirestream.ID(p.ID))
+}
+
+// publish adds a frame's messages to their publisher's draft.
+func (c *connection) publish(frame wirestream.Frame) error {
+	messages, err := frame.Publish()
+	if err == nil && !c.admitted {
+		err = c.admit()
+	}
+	if err != nil {
+		return err
+	}
+	p := c.beginDraft(messages.Publisher)
+	if p == nil {
+		return c.refuseMessages(&messages)
+	}
+	for messages.Next() {
+		entry := messages.Entry
+		if err := c.checkEntry(entry); err != nil {
+			return wirestream.PreconditionFailed.Errorf("publishing id %d: %s", messages.ID, err)
+		}
+		if !p.draft.Fits(len(entry)) {
+			c.appendDraft(p)
+		}
+		p.draft.Add(messages.ID, messages.Filter, entry)
+	}
+	return messages.Err
+}
+
+func (c *connection) checkEntry(entry chunk.Entry) error {
+	const lengthSize = 4
+	if size := len(entry) - lengthSize; size > c.options.MaxMessageSize && !entry.IsBatch() {
+		return protocol.PreconditionFailed.Errorf("message size %d is larger than max_message_size, %d", size, c.options.MaxMessageSize)
+	}
+	return entry.Validate()
+}
+
+// admit waits until the session may publish. Nothing more is read meanwhile.
+func (c *connection) admit() error {
+	defer c.blocked.Store(false)
+	for {
+		alarm, released := c.session.HeldBack()
+		if c.admitted = released == nil; c.admitted {
+			return c.awaitRoomToReply()
+		}
+		c.blocked.Store(alarm != "")
+		if err := c.await(released); err != nil {
+			return err
+		}
+	}
+}
+
+// beginDraft returns the publisher, if there is one, and sees to it that its draft will be appended.
+func (c *connection) beginDraft(id wirestream.ID) *publisher {
+	if c.current != nil && c.current.ID == uint8(id) {
+		return c.current
+	}
+	c.mutex.Lock()
+	c.current = c.publishers[id]
+	c.mutex.Unlock()
+	if c.current != nil && c.current.draft.Len() == 0 {
+		c.drafting = append(c.drafting, c.current)
+	}
+	return c.current
+}
+
+func (c *connection) flush() {
+	for _, p := range c.drafting {
+		c.appendDraft(p)
+	}
+	clear(c.drafting)
+	c.drafting, c.current = c.drafting[:0], nil
+}
+
+func (c *connection) appendDraft(p *publisher) {
+	if p.draft.Len() == 0 {
+		return
+	}
+	ids := slices.Clone(p.draft.IDs())
+	c.mutex.Lock()
+	p.Published += uint64(len(ids))
+	c.mutex.Unlock()
+	p.log.Append(p.Reference, &p.draft, func(err error) { c.report(p, ids, err) })
+	p.draft.Reset()
+}
+
+func (c *connection) report(p *publisher, ids []uint64, err error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	switch {
+	case p.dropped: // its id may be another's by now
+	case err != nil:
+		p.Errored += uint64(len(ids))
+		c.queueFailures(wirestream.ID(p.ID), ids, codeOf(err))
+	default:
+		p.Confirmed += uint64(len(ids))
+		c.replies = wirestream.AppendConfirms(c.replies, wirestream.ID(p.ID), ids, c.frameMax)
+		c.startWriter()
+	}
+}
+
+func (c *connection) refuseMessages(messages *wirestream.Publish) error {
+	var ids []uint64
+	for messages.Next() {
+		ids = append(ids, messages.ID)
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.queueFailures(messages.Publisher, ids, wirestream.NoSuchPublisher)
+	return messages.Err
+}
+
+func (c *connection) queueFailures(publisher wirestream.ID, ids []uint64, code wirestream.Code) {
+	for some := range slices.Chunk(ids, min(int(c.frameMax/failureSize), wirestream.MaxItems)) {
+		failed := &wirestream.PublishError{Publisher: publisher}
+		for _, id := range some {
+			failed.Failures = append(failed.Failures, wirestream.Failure{ID: id, Code: code})
+		}
+		c.queue(wirestream.Command{Key: wirestream.KeyPublishError, Body: failed})
+	}
+}
+
+// releaseDrafts frees the memory of the drafts, which are empty.
+func (c *connection) releaseDrafts() {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for _, p := range c.publishers {
+		p.draft = chunk.Draft{}
+	}
+}

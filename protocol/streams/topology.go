@@ -1,0 +1,151 @@
+package streams
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/protocol/wirestream"
+)
+
+// maxPartitions is the most that a super stream is created with.
+const maxPartitions = 1000
+
+var errExists = &wirestream.Refusal{Code: wirestream.StreamExists}
+
+// createArguments are those that become queue arguments, by gaining "x-". As in RabbitMQ, others mean nothing.
+var createArguments = []struct {
+	name    string
+	numeric bool
+}{
+	{"max-length-bytes", true}, {"max-age", false}, {"stream-max-segment-size-bytes", true},
+	{"stream-filter-size-bytes", true}, {"initial-cluster-size", true}, {"queue-leader-locator", false},
+}
+
+func queueArguments(given wirestream.Properties) (field.Table, error) {
+	arguments := field.Table{}.Append("x-queue-type", field.Text("stream"))
+	for _, argument := range createArguments {
+		text, present := given[argument.name]
+		if !present {
+			continue
+		}
+		value := field.Text(text)
+		if argument.numeric {
+			n, err := strconv.ParseInt(text, 10, 64)
+			if err != nil {
+				return nil, wirestream.PreconditionFailed.Errorf("invalid arg '%s': want a whole number", argument.name)
+			}
+			value = field.Int(n)
+		}
+		arguments = arguments.Append("x-"+argument.name, value)
+	}
+	return arguments, nil
+}
+
+// checkNames holds streams to the names that AMQP 0-9-1 can reach.
+func checkNames(names ...string) error {
+	for _, name := range names {
+		if name == "" || len(name) > math.MaxUint8 || strings.HasPrefix(name, "amq.") || strings.ContainsAny(name, "\r\n") {
+			return wirestream.PreconditionFailed.Errorf("a name has 1 to 255 bytes, no line break, and does not start with 'amq.'")
+		}
+	}
+	return nil
+}
+
+// create refuses a stream that exists, and says so only if it is as described.
+func (c *connection) create(asked *wirestream.Create) error {
+	arguments, err := queueArguments(asked.Arguments)
+	if err := cmp.Or(err, checkNames(asked.Stream)); err != nil {
+		return err
+	}
+	_, absent := c.session.Stream(asked.Stream, protocol.Configure)
+	if _, _, err = c.session.DeclareQueue(protocol.Queue{Name: asked.Stream, Durable: true, Arguments: arguments}); err == nil && absent == nil {
+		return errExists
+	}
+	return err
+}
+
+func (c *connection) delete(stream string) error {
+	_, err := c.session.Stream(stream, protocol.Configure)
+	if err == nil {
+		_, err = c.session.DeleteQueue(stream, false, false)
+	}
+	return err
+}
+
+// createSuperStream makes all of it or, as far as it can undo its work, nothing.
+func (c *connection) createSuperStream(asked *wirestream.CreateSuperStream) (err error) {
+	if err := c.checkSuperStream(asked); err != nil {
+		return err
+	}
+	marked := field.Table{}.Append("x-super-stream", field.Bool(true))
+	if err := c.session.DeclareExchange(protocol.Exchange{Name: asked.Name, Type: "direct", Durable: true, Arguments: marked}); err != nil {
+		return err
+	}
+	var created []string
+	for i, stream := range asked.Partitions {
+		if err = c.create(&wirestream.Create{Stream: stream, Arguments: asked.Arguments}); err == nil {
+			created = append(created, stream)
+			order := field.Table{}.Append(protocol.PartitionOrder, field.Int(int64(i)))
+			err = c.session.Bind(protocol.Binding{Source: asked.Name, Destination: stream, Key: asked.Keys[i], Arguments: order})
+		}
+		if err != nil {
+			return errors.Join(err, c.dismantle(asked.Name, created))
+		}
+	}
+	return nil
+}
+
+func (c *connection) checkSuperStream(asked *wirestream.CreateSuperStream) error {
+	count := len(asked.Partitions)
+	switch {
+	case count == 0 || count > maxPartitions || count != len(asked.Keys):
+		return wirestream.PreconditionFailed.Errorf("a super stream has 1 to %d partitions, and a binding key for each", maxPartitions)
+	case len(slices.Compact(slices.Sorted(slices.Values(asked.Partitions)))) != count:
+		return wirestream.PreconditionFailed.Errorf("two partitions have the same name")
+	case slices.ContainsFunc(asked.Keys, func(key string) bool { return len(key) > math.MaxUint8 }):
+		return wirestream.PreconditionFailed.Errorf("a binding key has at most 255 bytes")
+	}
+	if err := cmp.Or(checkNames(asked.Name), checkNames(asked.Partitions...)); err != nil {
+		return err
+	}
+	if c.session.CheckExchange(asked.Name) == nil {
+		return errExists
+	}
+	return nil
+}
+
+func (c *connection) deleteSuperStream(name string) error {
+	streams, err := c.partitions(name, nil)
+	if err == nil {
+		err = c.dismantle(name, *streams)
+	}
+	return err
+}
+
+// dismantle deletes the exchange last, so that a failure leaves something to delete again.
+func (c *connection) dismantle(superStream string, streams []string) error {
+	for _, stream := range streams {
+		if err := c.delete(stream); err != nil && codeOf(err) != wirestream.NoSuchStream {
+			return err
+		}
+	}
+	return c.session.DeleteExchange(superStream, false)
+}
+
+// partitions lists those that are bound with the key or, given nil, all.
+func (c *connection) partitions(superStream string, key *string) (*wirestream.Names, error) {
+	var streams wirestream.Names
+	partitions, err := c.session.Partitions(superStream)
+	for _, partition := range partitions {
+		if key == nil || partition.Key == *key {
+			streams = append(streams, partition.Stream)
+		}
+	}
+	return &streams, err
+}
