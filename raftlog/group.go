@@ -29,7 +29,7 @@ type Definition struct {
 	Log      Log
 	Machine  Machine
 	// Settled is told, on the leader, that the members are those of a version given to [Group.SetMembers].
-	Settled func(version uint64)
+	Settled func(version uint64, members int)
 }
 
 // Group is this node's replica of a group. Do, Stop, Leader, SetMembers,

@@ -15,7 +15,7 @@ import (
 type membership struct {
 	wanted        []ReplicaID
 	wantedVersion uint64
-	settled       func(version uint64)
+	settled       func(version uint64, members int)
 	// reported is the last version given to settled.
 	reported uint64
 	// changing is the term of a change that is proposed and not yet applied.
@@ -74,7 +74,7 @@ func (g *Group) reconcileMembers() (busy bool) {
 	}
 	if complete {
 		g.reported = g.wantedVersion
-		g.settled(g.reported)
+		g.settled(g.reported, len(g.wanted))
 	}
 	return busy
 }

@@ -77,7 +77,7 @@ func (n *simulatedNode) start() {
 	var err error
 	n.group, err = n.host.Open(Definition{
 		Group: 7, Replica: n.replica, Founders: w.founders, Log: NewEngineLog(n.disk, 1, 2), Machine: n.shelf,
-		Settled: func(version uint64) { w.settled = max(w.settled, version) },
+		Settled: func(version uint64, _ int) { w.settled = max(w.settled, version) },
 	})
 	require.NoError(w.t, err)
 	n.shelf.running = true

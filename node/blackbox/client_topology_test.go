@@ -2,8 +2,11 @@ package blackbox
 
 import (
 	"errors"
+	"maps"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/warrenmq/warren/node/internal/testnode"
 )
 
 // declaration describes a queue. Its zero value is a durable one that any connection may use.
@@ -15,11 +18,43 @@ type declaration struct {
 
 // tryDeclare is the one place where the suite declares queues, and so where their type is chosen.
 func (c *client) tryDeclare(d declaration) (amqp.Queue, error) {
+	if c.shared && d.name != "" && !d.exclusive {
+		d = d.ofTypeUnderTest()
+		c.declareElsewhere(d)
+	}
 	queue, err := c.QueueDeclare(d.name, !d.transient, d.autoDelete, d.exclusive, false, d.arguments)
 	if err == nil && !d.exclusive {
 		c.atEnd(func(ch *amqp.Channel) error { return errorOf(ch.QueueDelete(queue.Name, false, false, false)) })
 	}
 	return queue, err
+}
+
+// ofTypeUnderTest makes the queue a quorum queue, if the run is of those and RabbitMQ's would take the declaration as it is meant.
+func (d declaration) ofTypeUnderTest() declaration {
+	for _, name := range []string{"x-queue-type", "x-queue-mode", "x-queue-version"} {
+		if _, given := d.arguments[name]; given {
+			return d
+		}
+	}
+	if onQuorumQueues() && !d.transient && !d.autoDelete {
+		d.arguments = quorum(d.arguments)
+	}
+	return d
+}
+
+func quorum(others amqp.Table) amqp.Table {
+	arguments := amqp.Table{"x-queue-type": "quorum"}
+	maps.Copy(arguments, others)
+	return arguments
+}
+
+// declareElsewhere puts the queue on another node than the client's, if there is one.
+func (c *client) declareElsewhere(d declaration) {
+	if urls := testnode.SharedURLs(c.t); len(urls) > 1 {
+		other := dial(c.t, urls[1], true)
+		defer other.connection.Close()
+		_, _ = other.QueueDeclare(d.name, !d.transient, d.autoDelete, false, false, d.arguments) // the test sees any refusal next
+	}
 }
 
 // declare declares a queue, under a new name if it has none, and returns the name.

@@ -19,8 +19,12 @@ func TestHigherPrioritiesGoFirstUpToTheQueuesMaximum(t *testing.T) {
 		arguments amqp.Table
 		want      []string
 	}
+	plain := []string{"none", "five", "one", "nine", "five again"}
+	if onQuorumQueues() { // which always have two levels
+		plain = []string{"five", "nine", "five again", "none", "one"}
+	}
 	each(t, map[string]ordering{
-		"no priorities":  {nil, []string{"none", "five", "one", "nine", "five again"}},
+		"no priorities":  {nil, plain},
 		"up to five":     {amqp.Table{"x-max-priority": 5}, []string{"five", "nine", "five again", "one", "none"}},
 		"up to the most": {amqp.Table{"x-max-priority": 255}, []string{"nine", "five", "five again", "one", "none"}},
 	}, func(t *testing.T, o ordering) {

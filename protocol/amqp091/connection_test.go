@@ -89,7 +89,7 @@ func TestAlarmHoldsBackTheBodiesOfMessagesBegunOnManyChannels(t *testing.T) {
 	}
 	var beginnings, parts, endings []byte
 	for number := uint16(1); number <= channels; number++ {
-		c.channels[number] = &channel{connection: c, number: number}
+		c.channels[number] = &channel{connection: c, number: number, line: session}
 		beginnings = wire091.AppendHeader(new(wire091.Publish).Append(beginnings, number), number, part+1, []byte{0, 0})
 		parts = wire091.Frame{Type: wire091.FrameBody, Channel: number, Payload: make([]byte, part)}.Append(parts)
 		endings = wire091.Frame{Type: wire091.FrameBody, Channel: number, Payload: []byte{0}}.Append(endings)

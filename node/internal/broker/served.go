@@ -103,7 +103,10 @@ func (b *Broker) followGroup(q *servedQueue, record *metadata.Queue) error {
 		var err error
 		held, err = b.openReplica(q, raftlog.Definition{
 			Group: uint64(record.ID), Replica: placement.Replica(record, b.Node), Name: q.String(), Founders: placement.Founders(record),
-			Settled: func(version uint64) { b.janitor.settle(record, version) },
+			Settled: func(version uint64, replicas int) {
+				b.Logger.Info("a queue has the replicas that it should", "queue", record.Name, "vhost", record.VHost, "replicas", replicas)
+				b.janitor.settle(record, version)
+			},
 		})
 		if err != nil {
 			return err

@@ -1,0 +1,106 @@
+package clustertest
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/node/internal/testnode"
+)
+
+func TestClientsCarryOnWhenTheLeaderIsLost(t *testing.T) {
+	t.Parallel()
+	for name, fault := range map[string]struct{ begin, end func(*testnode.Node) }{
+		"killed":  {(*testnode.Node).Kill, (*testnode.Node).Start},
+		"frozen":  {(*testnode.Node).Freeze, (*testnode.Node).Thaw},
+		"stopped": {func(n *testnode.Node) { n.Terminate() }, (*testnode.Node).Start},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			const count = 3000
+			nodes := testnode.StartCluster(t, 3, testnode.Options{})
+			connect(t, nodes[0]).declare("orders", quorum)
+			publisher, deliveries := connect(t, nodes[1]), connect(t, nodes[2]).consume("orders")
+			publisher.publishNumbers("orders", 0, count, func() {
+				expectNumbers(t, deliveries, 0, count/4)
+				fault.begin(nodes[0])
+			})
+			expectNumbers(t, deliveries, count/4, count/2)
+
+			// The old leader returns, and is then needed for a majority.
+			fault.end(nodes[0])
+			publisher.publishNumbers("orders", count, count, func() {})
+			nodes[1].Kill()
+			expectNumbers(t, deliveries, count/4*3, count/4+count)
+			require.True(t, connect(t, nodes[0]).publish("orders", "last"))
+			require.Equal(t, "last", string(receive(t, deliveries).Body))
+		})
+	}
+}
+
+func TestMinorityConfirmsNothingAndKeepsItsClassicQueuesFlowing(t *testing.T) {
+	t.Parallel()
+	nodes := testnode.StartCluster(t, 3, testnode.Options{})
+	c := connect(t, nodes[0])
+	c.declare("replicated", quorum)
+	c.declare("local", nil)
+	require.True(t, c.publish("replicated", "0"))
+	nodes[1].Kill()
+	nodes[2].Kill()
+
+	waiting := c.post("replicated", "1")
+	require.ErrorContains(t, declareProbe(t, nodes[0], "new"), "majority")
+	c.publishNumbers("local", 0, 100, func() {})
+	expectNumbers(t, c.consume("local"), 0, 100)
+	require.False(t, waiting.Acked())
+
+	nodes[2].Start()
+	require.True(t, c.accepted(waiting))
+	expectNumbers(t, connect(t, nodes[2]).consume("replicated"), 0, 2)
+}
+
+func TestEveryConfirmedMessageOutlivesTheDeathOfAllNodes(t *testing.T) {
+	t.Parallel()
+	const queues, count = 10, 300
+	nodes := testnode.StartCluster(t, 5, testnode.Options{})
+	for i := range queues {
+		c := connect(t, nodes[i%5])
+		c.declare(fmt.Sprint("q", i), quorum)
+		connect(t, nodes[(i+2)%5]).publishNumbers(fmt.Sprint("q", i), 0, count, func() {})
+	}
+	for _, node := range nodes {
+		node.Kill()
+	}
+	slices.Reverse(nodes)
+	testnode.StartAll(nodes[:4]...)
+	for i := range queues {
+		expectNumbers(t, connect(t, nodes[i%4]).consume(fmt.Sprint("q", i)), 0, count)
+	}
+}
+
+func TestDeadNodesUnacknowledgedMessagesComeAgain(t *testing.T) {
+	t.Parallel()
+	nodes := testnode.StartCluster(t, 3, testnode.Options{})
+	c := connect(t, nodes[0])
+	c.declare("orders", quorum)
+	require.True(t, c.publish("orders", "held"))
+	receive(t, connect(t, nodes[1]).consume("orders"))
+	nodes[1].Kill()
+	require.True(t, receive(t, c.consume("orders")).Redelivered)
+}
+
+func TestLoneNodesQuorumQueueGrowsWithItsCluster(t *testing.T) {
+	t.Parallel()
+	const count = 500
+	first := testnode.Start(t, testnode.Options{Bind: testnode.NewHost(), Secret: testnode.Secret})
+	c := connect(t, first)
+	c.declare("orders", quorum)
+	c.publishNumbers("orders", 0, count, func() {})
+	second, third := newJoiner(t, first), newJoiner(t, first)
+	testnode.StartAll(second, third)
+	first.AwaitLog(`msg="a queue has the replicas that it should" queue=orders vhost=/ replicas=3`)
+	first.Kill()
+	expectNumbers(t, connect(t, third).consume("orders"), 0, count)
+}
