@@ -2,12 +2,14 @@ package stream
 
 import (
 	"errors"
+	"math"
 	"sync"
 
 	"github.com/warrenmq/warren/protocol/convert"
 	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/storage/codec"
 	"github.com/warrenmq/warren/storage/message"
+	"github.com/warrenmq/warren/storage/offsetlog"
 	"github.com/warrenmq/warren/storage/queue"
 	"github.com/warrenmq/warren/storage/remote"
 	"github.com/warrenmq/warren/stream/chunk"
@@ -102,8 +104,12 @@ func (s *Stream) SubscribeTo(selection Selection, options queue.SubscribeOptions
 
 func (s *Stream) resolveSelection(selection Selection) (segment.Bound, error) {
 	if selection.Start.Origin == 0 && selection.Name != "" {
-		if offset, found, err := s.StoredOffset(selection.Name); found || err != nil {
-			return segment.Bound{Offset: offset + 1}, err
+		offset, found, err := s.StoredOffset(selection.Name)
+		if err != nil {
+			return segment.Bound{}, err
+		}
+		if found {
+			selection.Start = offsetlog.Start{Origin: offsetlog.Offset, Offset: min(offset, math.MaxInt64) + 1}
 		}
 	}
 	return s.resolve(selection.Start)

@@ -64,7 +64,7 @@ func ParseSelection(name string, arguments field.Table, options queue.SubscribeO
 }
 
 func (s *Selection) apply(argument string, value field.Value) error {
-	valid := true
+	var valid bool
 	switch argument {
 	case OffsetHeader:
 		if s.Start, valid = parseStart(value); !valid {

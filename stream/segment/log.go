@@ -60,7 +60,7 @@ type state struct {
 func Open(fs vfs.FS, dir string, describe Describer, workers *sync.WaitGroup) (*Log, error) {
 	d := directory{fs, dir}
 	l := &Log{directory: d, main: series{directory: d, describe: describe}, staged: series{directory: d, describe: describe, suffix: stagedSuffix}}
-	l.writer.init(workers, l.main.sync)
+	l.initWriter(workers, l.main.sync)
 	if err := l.recover(); err != nil {
 		return nil, errors.Join(err, l.main.closeFile(), l.staged.closeFile())
 	}

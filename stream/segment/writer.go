@@ -26,7 +26,7 @@ type writer struct {
 	failure error
 }
 
-func (w *writer) init(workers *sync.WaitGroup, sync func() error) {
+func (w *writer) initWriter(workers *sync.WaitGroup, sync func() error) {
 	w.workers, w.sync, w.synced.L = workers, sync, &w.mutex
 }
 
