@@ -26,8 +26,8 @@ const (
 	Stream  Type = "stream"
 )
 
-// Types lists those that can be declared.
-var Types = []Type{Classic, Quorum}
+// Types lists them all.
+var Types = []Type{Classic, Quorum, Stream}
 
 // Overflow is what a queue does at its length limit.
 type Overflow string
@@ -109,7 +109,6 @@ var (
 	classicOnly = []Type{Classic}
 	quorumOnly  = []Type{Quorum}
 	streamOnly  = []Type{Stream}
-	anyType     = []Type{Classic, Quorum, Stream}
 	consuming   = []Type{Classic, Quorum}
 )
 
@@ -124,19 +123,19 @@ var KnownSettings = []Setting{
 	{Argument: "x-dead-letter-strategy", Policy: "dead-letter-strategy", types: quorumOnly,
 		apply: oneOf(func(s *Settings) *string { return &s.DeadLetterStrategy }, "at-most-once", AtLeastOnce)},
 	{Argument: "x-max-length", Policy: "max-length", Limit: true, types: consuming, apply: integer(0, math.MaxInt64, func(s *Settings) *int64 { return &s.MaxLength })},
-	{Argument: "x-max-length-bytes", Policy: "max-length-bytes", Limit: true, types: anyType,
+	{Argument: "x-max-length-bytes", Policy: "max-length-bytes", Limit: true, types: Types,
 		apply: integer(0, math.MaxInt64, func(s *Settings) *int64 { return &s.MaxBytes })},
 	{Argument: "x-max-priority", types: consuming, apply: integer(0, 255, func(s *Settings) *int64 { return &s.MaxPriority })},
 	{Argument: "x-overflow", Policy: "overflow", ForOperators: true, types: consuming,
 		apply: oneOf(func(s *Settings) *Overflow { return &s.Overflow }, DropHead, RejectPublish, RejectPublishDLX)},
 	{Argument: "x-single-active-consumer", types: consuming, apply: boolean(func(s *Settings) *bool { return &s.SingleActiveConsumer })},
-	{Argument: "x-consumer-timeout", Policy: "consumer-timeout", types: anyType, MayDiffer: true,
+	{Argument: "x-consumer-timeout", Policy: "consumer-timeout", types: Types, MayDiffer: true,
 		apply: integer(0, MaxMillis, func(s *Settings) *int64 { return &s.ConsumerTimeout })},
 	{Argument: "x-delivery-limit", Policy: "delivery-limit", Limit: true, types: quorumOnly,
 		apply: integer(None, math.MaxInt64, func(s *Settings) *int64 { return &s.DeliveryLimit })},
 	{Argument: "x-quorum-initial-group-size", Policy: "target-group-size", ForOperators: true, types: quorumOnly,
 		apply: integer(1, 255, func(s *Settings) *int64 { return &s.Replicas })},
-	{Argument: "x-queue-leader-locator", Policy: "queue-leader-locator", types: anyType,
+	{Argument: "x-queue-leader-locator", Policy: "queue-leader-locator", types: Types,
 		apply: oneOf(func(s *Settings) *string { return &s.Locator }, ClientLocal, "balanced", "random", "least-leaders")},
 
 	// Every value of these holds already: any queue pages to disk by itself.

@@ -20,6 +20,7 @@ import (
 	"github.com/warrenmq/warren/storage/classic"
 	"github.com/warrenmq/warren/storage/queue"
 	"github.com/warrenmq/warren/storage/remote"
+	"github.com/warrenmq/warren/stream"
 )
 
 // Alarms says when publishers must wait.
@@ -33,6 +34,7 @@ type Stores struct {
 	Board   *remote.Switchboard
 	Classic *classic.Store
 	Quorum  *quorum.Store
+	Streams *stream.Store
 }
 
 // Options configures a [Broker].
@@ -102,6 +104,7 @@ func (b *Broker) Start() error {
 		func() error { return b.Metadata.Follow(b.observe) },
 		func() error { return context.Cause(b.stopping) },
 		func() error { return b.Metadata.Update(b.Seed.plant) },
+		func() error { return b.Streams.Sweep(func(uint64) bool { return true }) }, // only a tombstone erases a stream
 		b.Classic.Sync, // from here on the queues may deliver, which a crash must not be able to hide
 	} {
 		if err := step(); err != nil {

@@ -32,7 +32,7 @@ func (ch *channel) Consume(
 		}
 		c := ch.newConsumer(q)
 		c.Receiver, c.options, c.arguments, c.ackTimeout = receiver, options, arguments, time.Duration(millis)*time.Millisecond
-		switch c.Subscription, err = q.Subscribe(options, c); {
+		switch c.Subscription, err = c.subscribe(); {
 		case errors.Is(err, queue.ErrExclusive):
 			return protocol.AccessRefused.Errorf("%s in exclusive use", q)
 		case err != nil:
@@ -64,7 +64,7 @@ func (ch *channel) Get(name string, autoAck bool) (fetched *queue.Fetched, ackTi
 		} else if err == nil {
 			c.meters.count(protocol.GotEmpty, 1)
 		}
-		return err
+		return q.explain("basic.get", err)
 	})
 	return fetched, ackTimeout, err
 }

@@ -94,7 +94,7 @@ func (s *session) PurgeQueue(name string) (count int, err error) {
 	}
 	err = s.withQueue(name, func(q *servedQueue) (err error) {
 		count, err = q.Purge()
-		return err
+		return q.explain("queue.purge", err)
 	})
 	return count, err
 }

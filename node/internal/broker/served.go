@@ -1,17 +1,13 @@
 package broker
 
 import (
-	"slices"
 	"sync/atomic"
 
 	"github.com/warrenmq/warren/cluster/metadata"
-	"github.com/warrenmq/warren/cluster/placement"
 	"github.com/warrenmq/warren/protocol"
-	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/raftlog"
 	"github.com/warrenmq/warren/storage/classic"
 	"github.com/warrenmq/warren/storage/queue"
-	"github.com/warrenmq/warren/storage/remote"
 )
 
 // servedQueue is a queue that this node's clients can use, and that queue's [queue.Host].
@@ -24,7 +20,7 @@ type servedQueue struct {
 	configuration atomic.Pointer[Configuration]
 	meter         protocol.Meter
 	// client is nil for a classic queue on this node.
-	client *remote.Client
+	client client
 	// forReplies marks the queue behind a direct reply-to address. Its record is
 	// not in the metadata, and a client can only publish to it.
 	forReplies bool
@@ -46,13 +42,6 @@ func (q *servedQueue) String() string { return q.vhost.describe("queue", q.recor
 
 func (q *servedQueue) settings() *queue.Settings { return &q.configuration.Load().Settings }
 
-func nodeNumbers(nodes []metadata.ID) (numbers []uint64) {
-	for _, node := range nodes {
-		numbers = append(numbers, uint64(node))
-	}
-	return numbers
-}
-
 // serve opens the queue and routes to it.
 func (b *Broker) serve(q *servedQueue) (err error) {
 	record := q.record
@@ -60,7 +49,7 @@ func (b *Broker) serve(q *servedQueue) (err error) {
 	if record.Group == nil && record.Nodes[0] == b.Node {
 		err = b.openClassic(q)
 	} else {
-		q.client = b.Board.Connect(uint64(record.ID), remote.Place{Nodes: nodeNumbers(record.Nodes), Replicated: record.Group != nil})
+		q.client = b.connect(q)
 		q.Queue, err = q.client, b.followGroup(q, record)
 	}
 	if err == nil {
@@ -88,48 +77,6 @@ func (b *Broker) openClassic(q *servedQueue) error {
 	default: // it may not deliver yet: see Start
 	}
 	return nil
-}
-
-// followGroup makes this node's part in a replicated queue match its record.
-func (b *Broker) followGroup(q *servedQueue, record *metadata.Queue) error {
-	if record.Group == nil {
-		return nil
-	}
-	if q.client.Move(nodeNumbers(record.Nodes)); !slices.Contains(record.Nodes, b.Node) {
-		return nil
-	}
-	held := b.holding(record.ID)
-	if held.group == nil {
-		var err error
-		held, err = b.openReplica(q, raftlog.Definition{
-			Group: uint64(record.ID), Replica: placement.Replica(record, b.Node), Name: q.String(), Founders: placement.Founders(record),
-			Settled: func(version uint64, replicas int) {
-				b.Logger.Info("a queue has the replicas that it should", "queue", record.Name, "vhost", record.VHost, "replicas", replicas)
-				b.janitor.settle(record, version)
-			},
-		})
-		if err != nil {
-			return err
-		}
-		b.hold(record.ID, held)
-	}
-	if record.Group.Version > 0 {
-		held.group.SetMembers(placement.Members(record), record.Group.Version)
-	}
-	return nil
-}
-
-func (b *Broker) openReplica(q *servedQueue, definition raftlog.Definition) (holding, error) {
-	// Nodes may differ in the policies that they know, so those reach a replica only through its log.
-	declared, _ := queue.ParseSettings(queue.Quorum, q.record.Arguments) // they were checked when it was declared
-	logged := func(c *Configuration) field.Table { return c.Arguments.With(typeArgument, field.Text(q.record.Type)) }
-	replica, err := b.Quorum.Open(definition, declared, logged(q.configuration.Load()), q)
-	if err != nil {
-		return holding{}, err
-	}
-	return holding{
-		remove: replica.Delete, configure: func(c *Configuration) { replica.Configure(logged(c)) }, census: replica.Census, group: replica.Group,
-	}, nil
 }
 
 func (b *Broker) hold(id metadata.ID, held holding) {
@@ -173,6 +120,8 @@ func (b *Broker) erase(id metadata.ID, done func()) {
 	}
 	if b.Board.Offer(uint64(id), nil); held.remove != nil {
 		held.remove(erased)
+	} else if err := b.Streams.Erase(uint64(id)); err != nil {
+		b.Fail(err)
 	} else {
 		b.Classic.Erase(uint64(id), erased)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/storage/message"
 	"github.com/warrenmq/warren/storage/queue"
+	"github.com/warrenmq/warren/storage/remote"
 )
 
 // maxPooledShipment keeps the memory of a huge message or transaction out of the pool.
@@ -129,8 +130,8 @@ func (s *shipment) sendAndWait(ctx context.Context) (refusals []refusal) {
 			}
 			answer <- these
 		}
-		if q.client != nil && q.record.Group == nil {
-			q.client.Offer(batch, done)
+		if forwarded, ok := q.client.(*remote.Client); ok {
+			forwarded.Offer(batch, done)
 		} else {
 			q.Publish(batch, func(refused []int) { done(refused, false) })
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/storage/queue"
+	"github.com/warrenmq/warren/stream"
 )
 
 // The names of limits.
@@ -135,6 +136,9 @@ func (b *Broker) setPolicies(v *vhost, policies policy.Set) (err error) {
 			continue
 		}
 		next := v.configurationOf(q.record)
+		if log, isStream := q.Queue.(*stream.Stream); isStream {
+			log.Configure(next.Settings)
+		}
 		if held := b.holding(q.record.ID); !slices.Equal(q.configuration.Swap(next).Arguments, next.Arguments) && held.configure != nil {
 			held.configure(next)
 		}

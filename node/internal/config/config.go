@@ -25,7 +25,7 @@ type Config struct {
 
 	Stream  Stream
 	Cluster Cluster
-	// DefaultQueueType is classic or quorum, and QueueLeaderLocator is client-local or balanced.
+	// DefaultQueueType is classic, quorum or stream, and QueueLeaderLocator is client-local or balanced.
 	DefaultQueueType, QueueLeaderLocator string
 
 	DefaultUser, DefaultPassword, DefaultVHost string

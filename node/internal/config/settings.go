@@ -98,7 +98,7 @@ var Settings = []Setting{
 	{Key: "log.console.level", apply: into(func(c *Config) *slog.Level { return &c.LogLevel }, logLevel)},
 	{Key: "log.default.level", apply: into(func(c *Config) *slog.Level { return &c.LogLevel }, logLevel)},
 	{Key: "log.console.formatter", apply: into(func(c *Config) *string { return &c.LogFormat }, oneOf("plaintext", "json"))},
-	{Key: "default_queue_type", apply: into(func(c *Config) *string { return &c.DefaultQueueType }, oneOf("classic", "quorum"))},
+	{Key: "default_queue_type", apply: into(func(c *Config) *string { return &c.DefaultQueueType }, oneOf("classic", "quorum", "stream"))},
 	{Key: "queue_leader_locator", apply: into(func(c *Config) *string { return &c.QueueLeaderLocator }, oneOf("client-local", "balanced"))},
 }
 

@@ -24,6 +24,7 @@ const (
 	formatFile  = "format"
 	metadataDir = "metadata"
 	messagesDir = "messages"
+	streamsDir  = "streams"
 )
 
 // format is the content of the format file.
@@ -72,6 +73,9 @@ func (d *Dir) Metadata() string { return filepath.Join(d.Path, metadataDir) }
 // Messages returns the directory of the storage engine.
 func (d *Dir) Messages() string { return filepath.Join(d.Path, messagesDir) }
 
+// Streams returns the directory of the streams' segments.
+func (d *Dir) Streams() string { return filepath.Join(d.Path, streamsDir) }
+
 // Close unlocks the directory.
 func (d *Dir) Close() { d.lock.Close() }
 
@@ -97,7 +101,7 @@ func (d *Dir) checkFormat(engine string) error {
 }
 
 func (d *Dir) create(engine string) error {
-	for _, dir := range []string{d.Metadata(), d.Messages()} {
+	for _, dir := range []string{d.Metadata(), d.Messages(), d.Streams()} {
 		if _, err := os.Stat(dir); err == nil {
 			return fmt.Errorf("it holds %q but no file %q: restore that from a backup, or choose another directory with --data-dir",
 				filepath.Base(dir), formatFile)

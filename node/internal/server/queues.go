@@ -12,6 +12,7 @@ import (
 	"github.com/warrenmq/warren/storage/classic"
 	"github.com/warrenmq/warren/storage/memoryengine"
 	"github.com/warrenmq/warren/storage/pebbleengine"
+	"github.com/warrenmq/warren/stream"
 )
 
 // maxResidentMessages is the most memory that one type of queue keeps for messages. It
@@ -43,6 +44,8 @@ func (s *Server) openStores(dir *datadir.Dir, engine storage.Engine) (stores bro
 	stores.Board = carrier.Forwarding(transport, node, s.logger)
 	groups, stopGroups := carrier.Raft(transport, raftlog.Options{Node: node, Logger: s.logger, TailBudget: budget / 2, Fail: s.fail})
 	stores.Quorum = &quorum.Store{Engine: engine, Groups: groups, Board: stores.Board, MemoryBudget: budget}
+	stores.Streams = &stream.Store{FS: vfs.Default, Dir: dir.Streams(), Groups: groups, Board: stores.Board, Fail: s.fail}
+	s.closers = append(s.closers, stores.Streams.Close)
 	s.onClose(stores.Quorum.Wait)
 	s.onClose(stopGroups)
 	return stores, nil

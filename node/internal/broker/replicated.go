@@ -1,0 +1,117 @@
+package broker
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/cluster/placement"
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/raftlog"
+	"github.com/warrenmq/warren/storage/queue"
+	"github.com/warrenmq/warren/storage/remote"
+	"github.com/warrenmq/warren/stream"
+)
+
+// client is the way to a queue that may be served by another node.
+type client interface {
+	queue.Queue
+	Move(nodes []uint64)
+	End(cause error)
+}
+
+func nodeNumbers(nodes []metadata.ID) (numbers []uint64) {
+	for _, node := range nodes {
+		numbers = append(numbers, uint64(node))
+	}
+	return numbers
+}
+
+func (b *Broker) connect(q *servedQueue) client {
+	id, nodes := uint64(q.record.ID), nodeNumbers(q.record.Nodes)
+	if q.record.Type == string(queue.Stream) {
+		return b.Streams.Connect(id, nodes, *q.settings())
+	}
+	return b.Board.Connect(id, remote.Place{Nodes: nodes, Replicated: q.record.Group != nil})
+}
+
+// followGroup makes this node's part in a replicated queue match its record.
+func (b *Broker) followGroup(q *servedQueue, record *metadata.Queue) (err error) {
+	if record.Group == nil {
+		return nil
+	}
+	if q.client.Move(nodeNumbers(record.Nodes)); !slices.Contains(record.Nodes, b.Node) {
+		return nil
+	}
+	held, open := b.holding(record.ID), b.openQuorumReplica
+	if record.Type == string(queue.Stream) {
+		open = b.openStreamReplica
+	}
+	if held.group == nil {
+		held, err = open(q, raftlog.Definition{
+			Group: uint64(record.ID), Replica: placement.Replica(record, b.Node), Name: q.String(), Founders: placement.Founders(record),
+			Settled: func(version uint64, replicas int) {
+				b.Logger.Info("a queue has the replicas that it should", "queue", record.Name, "vhost", record.VHost, "replicas", replicas)
+				b.janitor.settle(record, version)
+			},
+		})
+		if err != nil {
+			return err
+		}
+		b.hold(record.ID, held)
+	}
+	if record.Group.Version > 0 {
+		held.group.SetMembers(placement.Members(record), record.Group.Version)
+	}
+	return nil
+}
+
+func (b *Broker) openQuorumReplica(q *servedQueue, definition raftlog.Definition) (holding, error) {
+	// Nodes may differ in the policies that they know, so those reach a replica only through its log.
+	declared, _ := queue.ParseSettings(queue.Quorum, q.record.Arguments) // they were checked when it was declared
+	logged := func(c *Configuration) field.Table { return c.Arguments.With(typeArgument, field.Text(q.record.Type)) }
+	replica, err := b.Quorum.Open(definition, declared, logged(q.configuration.Load()), q)
+	if err != nil {
+		return holding{}, err
+	}
+	return holding{
+		remove: replica.Delete, configure: func(c *Configuration) { replica.Configure(logged(c)) }, census: replica.Census, group: replica.Group,
+	}, nil
+}
+
+func (b *Broker) openStreamReplica(q *servedQueue, definition raftlog.Definition) (holding, error) {
+	replica, err := b.Streams.Open(definition, q.record.Name, *q.settings())
+	if err != nil {
+		return holding{}, err
+	}
+	census := func() queue.Census {
+		log := replica.Statistics()
+		return queue.Census{Status: queue.Status{Ready: int(log.Next - log.First), Consumers: replica.Consumers()}, ReadyBytes: log.Bytes}
+	}
+	return holding{remove: replica.Delete, configure: func(c *Configuration) { replica.Configure(c.Settings) }, census: census, group: replica.Group}, nil
+}
+
+// subscribe starts a consumer, with the arguments that only a stream reads.
+func (c *consumer) subscribe() (queue.Subscription, error) {
+	log, isStream := c.queue.Queue.(*stream.Stream)
+	if !isStream {
+		return c.queue.Subscribe(c.options, c)
+	}
+	selection, err := stream.ParseSelection(c.queue.String(), c.arguments, c.options, c.channel.state().GlobalPrefetch > 0)
+	switch refusal, refused := errors.AsType[*stream.Refusal](err); {
+	case !refused:
+		return log.SubscribeTo(selection, c.options, c)
+	case refusal.NotImplemented:
+		return nil, protocol.NotImplemented.Errorf("%s", refusal)
+	}
+	return nil, protocol.PreconditionFailed.Errorf("%s", err)
+}
+
+// explain words a stream's refusal of a method as RabbitMQ does.
+func (q *servedQueue) explain(method string, err error) error {
+	if errors.Is(err, stream.ErrUnsupported) {
+		return protocol.NotImplemented.Errorf("%s %s %s", method, err, q)
+	}
+	return err
+}
