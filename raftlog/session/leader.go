@@ -164,7 +164,8 @@ func (t *Table) Flush() {
 	// A reply may fail the group, which changes the list.
 	for i := 0; i < len(t.lines); i++ {
 		l := t.lines[i]
-		if s := t.session(l.node); s != nil && s.id == l.session {
+		// A node can have heard more than a leader that has been replaced, and does not know it yet.
+		if s := t.session(l.node); s != nil && s.id == l.session && l.sent <= s.heard+uint64(len(s.outbox)) {
 			for l.sent = max(l.sent, s.heard); t.group.Leading() && (l.reported < s.taken || l.sent < s.heard+uint64(len(s.outbox))); {
 				t.reply(l, s)
 			}
