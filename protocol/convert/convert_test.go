@@ -118,3 +118,26 @@ func TestAnyMessageComesBackAsPublishedAndDamageIsHarmless(t *testing.T) {
 		}
 	}
 }
+
+// BenchmarkChangingEnvelopes is the slow case: no message has the properties of the one before.
+func BenchmarkChangingEnvelopes(b *testing.B) {
+	var messages [2]message.Message
+	var encoded [2][]byte
+	for i := range messages {
+		p := wire091.Properties{wire091.DeliveryMode: {2}, wire091.MessageID: {byte('a' + i)}, wire091.Headers: field.Table{}.Append("k", field.Text("v"))}
+		messages[i] = message.Message{RoutingKey: []byte("key"), Properties: p.Append(nil), Body: make([]byte, 100)}
+		encoded[i] = encode(new(Encoder), &messages[i])
+	}
+	b.Run("encode", func(b *testing.B) {
+		for i, encoder := 0, new(Encoder); b.Loop(); i++ {
+			encoder.Head(&messages[i%2])
+		}
+	})
+	b.Run("decode", func(b *testing.B) {
+		for i, decoder, m := 0, new(Decoder), new(message.Message); b.Loop(); i++ {
+			if err := decoder.Decode(encoded[i%2], m); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+}
