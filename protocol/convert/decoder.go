@@ -2,7 +2,6 @@ package convert
 
 import (
 	"bytes"
-	"net/url"
 	"slices"
 	"strconv"
 
@@ -22,10 +21,10 @@ type Decoder struct {
 	envelope []byte
 	last     message.Message
 
-	view       wire10.Message
-	headers    field.Table
-	properties []byte
-	scratch    [8]byte
+	view               wire10.Message
+	headers, annotated field.Table
+	properties         []byte
+	scratch            [8]byte
 }
 
 // Decode points m at an AMQP 1.0 message. Its Properties are only lent; all else may be kept as long as the encoding.
@@ -42,13 +41,6 @@ func (d *Decoder) Decode(encoded []byte, m *message.Message) error {
 		return err
 	}
 	d.convertEnvelope(view)
-	annotations := view.MessageAnnotations
-	d.last.Exchange = keep(d.last.Exchange, shortBytes(annotations.Get(exchangeAnnotation)))
-	key := shortBytes(annotations.Get(routingKeyAnnotation))
-	if key == nil {
-		key = d.DefaultKey
-	}
-	d.last.RoutingKey = keep(d.last.RoutingKey, key)
 	*m = d.last
 	body, isData := soleData(view.Body)
 	if m.Body = body; isData && view.Footer.Kind() == wire10.Null && bytes.HasSuffix(encoded, view.Body) {
@@ -86,15 +78,17 @@ func soleData(b []byte) ([]byte, bool) {
 
 var dataDescriptor = wire10.AppendDescriptor(nil, wire10.DataSection)
 
-// convertEnvelope sets, and lends, the last message's properties.
+// convertEnvelope sets all of the last message but its body, and lends its properties.
 func (d *Decoder) convertEnvelope(view *wire10.Message) []byte {
 	var p wire091.Properties
-	if whole := view.MessageAnnotations.Get(propertiesAnnotation); whole.Kind() != wire10.Binary || p.Decode(whole.Data) != nil {
-		p = wire091.Properties{}
+	a := d.readAnnotations(view)
+	d.last.Exchange, d.last.RoutingKey = keep(d.last.Exchange, a.exchange), keep(d.last.RoutingKey, a.routingKey)
+	if a.properties == nil || p.Decode(a.properties) != nil {
+		p = wire091.Properties{wire091.Type: a.basicType}
 		d.headers = d.headers[:0]
 		convertHeaderSection(view, &p)
 		d.convertPropertiesSection(view, &p)
-		d.convertMaps(view, &p)
+		d.convertMaps(view, &p, a.headers)
 	}
 	d.properties = p.Append(d.properties[:0])
 	d.last.Properties, d.last.Priority = d.properties, p.Octet(wire091.Priority)
@@ -104,85 +98,4 @@ func (d *Decoder) convertEnvelope(view *wire10.Message) []byte {
 		d.last.HasTTL, d.last.TTL = err == nil && ttl >= 0, max(ttl, 0)
 	}
 	return d.properties
-}
-
-var transient, persistent = []byte{1}, []byte{wire091.PersistentMode}
-
-func convertHeaderSection(view *wire10.Message, p *wire091.Properties) {
-	var fields [wire10.HeaderFields]wire10.Value
-	view.Header.Fields(fields[:])
-	if durable, present := fields[wire10.Durable].Bool(); durable {
-		p[wire091.DeliveryMode] = persistent
-	} else if present {
-		p[wire091.DeliveryMode] = transient
-	}
-	if priority := fields[wire10.Priority]; priority.Kind() == wire10.Ubyte {
-		p[wire091.Priority] = priority.Data
-	}
-	if ttl, present := fields[wire10.TTL].Unsigned(); present {
-		p[wire091.Expiration] = strconv.AppendUint(nil, ttl, 10)
-	}
-}
-
-func (d *Decoder) convertPropertiesSection(view *wire10.Message, p *wire091.Properties) {
-	var fields [wire10.PropertiesFields]wire10.Value
-	view.Properties.Fields(fields[:])
-	p[wire091.MessageID] = d.convertID(fields[wire10.MessageID], "x-message-id")
-	p[wire091.CorrelationID] = d.convertID(fields[wire10.CorrelationID], "x-correlation-id")
-	p[wire091.UserID], p[wire091.AppID] = shortBytes(fields[wire10.UserID]), shortBytes(fields[wire10.GroupID])
-	p[wire091.ContentType], p[wire091.ContentEncoding] = shortBytes(fields[wire10.ContentType]), shortBytes(fields[wire10.ContentEncoding])
-	replyTo := fields[wire10.ReplyTo]
-	if escaped, isQueue := bytes.CutPrefix(replyTo.Text(), []byte(queueAddress)); isQueue {
-		if name, err := url.PathUnescape(string(escaped)); err == nil {
-			replyTo.Data = []byte(name)
-		}
-	}
-	p[wire091.ReplyTo] = shortBytes(replyTo)
-	if millis, present := fields[wire10.CreationTime].Signed(); present {
-		p[wire091.Timestamp] = field.Timestamp(millis / 1000).Data
-	}
-}
-
-// convertID returns an id as a property, or else adds it as a header.
-func (d *Decoder) convertID(id wire10.Value, header string) []byte {
-	switch number, numeric := id.Unsigned(); {
-	case numeric:
-		return strconv.AppendUint(nil, number, 10)
-	case id.Kind() == wire10.UUID:
-		return formatUUID(id.Data)
-	case id.Kind() == wire10.Binary:
-		d.headers = d.headers.Append(header, field.Value{Kind: field.KindBytes, Data: id.Data})
-		return nil
-	case len(id.Text()) > maxShortString:
-		d.headers = d.headers.Append(header, field.Value{Kind: field.KindText, Data: id.Data})
-		return nil
-	}
-	return id.Text()
-}
-
-func (d *Decoder) convertMaps(view *wire10.Message, p *wire091.Properties) {
-	for key, value := range view.ApplicationProperties.Pairs() {
-		d.headers = appendHeader(d.headers, key.Text(), fieldOf(value, &d.scratch))
-	}
-	for key, value := range view.MessageAnnotations.Pairs() {
-		if name := key.Text(); string(name) == typeAnnotation {
-			p[wire091.Type] = shortBytes(value)
-		} else if isAnnotation(name) && !isReserved(name) {
-			d.headers = appendHeader(d.headers, name, fieldOf(value, &d.scratch))
-		}
-	}
-	if len(d.headers) > 0 {
-		p[wire091.Headers] = d.headers
-	}
-	if view.BodySection > wire10.DataSection {
-		p[wire091.Type] = []byte(encodedBodyType)
-	}
-}
-
-// shortBytes returns the bytes of a binary, string or symbol that fits a short string, or else nil.
-func shortBytes(v wire10.Value) []byte {
-	if kind := v.Kind(); kind < wire10.Binary || kind > wire10.Symbol || len(v.Data) > maxShortString {
-		return nil
-	}
-	return v.Data
 }

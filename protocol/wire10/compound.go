@@ -30,51 +30,52 @@ type elements struct {
 	shared Value
 }
 
-func (v Value) open() (e elements, err error) {
+func (e *elements) open(v *Value) (err error) {
 	if v.Kind() < List || v.code == codeList0 {
-		return e, nil
+		return nil
 	}
 	if e.left, e.rest, err = cutCount(v.code, v.Data); err != nil {
-		return elements{}, err
+		return err
 	}
 	switch {
 	case v.Kind() == Map && e.left%2 != 0:
 		err = errCount
 	case v.Kind() == Array && (e.left > 0 || len(e.rest) > 0):
-		if e.shared, e.rest, err = cutConstructor(e.rest); err == nil && e.shared.code < codeUbyte && e.left > MaxEmptyElements {
+		if e.rest, err = e.shared.cutConstructor(e.rest); err == nil && e.shared.code < codeUbyte && e.left > MaxEmptyElements {
 			err = ErrTooLong
 		}
 	}
 	if err != nil {
-		return elements{}, err
+		e.left = 0
 	}
-	return e, nil
+	return err
 }
 
-func (e *elements) next() (v Value, err error) {
+func (e *elements) next(v *Value) (err error) {
 	if e.left--; e.shared.code == 0 {
-		v, e.rest, err = Cut(e.rest)
+		e.rest, err = v.cut(e.rest)
 	} else {
-		v = e.shared
+		*v = e.shared
 		v.Data, e.rest, err = cutData(v.code, e.rest)
 	}
-	return v, err
+	return err
 }
 
 // Validate checks a value from outside, to its full depth, without allocating.
 func (v Value) Validate() error { return v.validate(1) }
 
-func (v Value) validate(depth int) error {
+func (v *Value) validate(depth int) error {
 	if v.Kind() < List {
 		return nil
 	}
 	if depth > MaxDepth {
 		return ErrTooDeep
 	}
-	e, err := v.open()
+	var e elements
+	var element Value
+	err := e.open(v)
 	for err == nil && e.left > 0 {
-		var element Value
-		if element, err = e.next(); err == nil {
+		if err = e.next(&element); err == nil {
 			err = element.validate(depth + 1)
 		}
 	}
@@ -87,8 +88,10 @@ func (v Value) validate(depth int) error {
 // Elements yields those of a list or an array, or a map's keys and values in turn. Any other kind has none.
 func (v Value) Elements() iter.Seq[Value] {
 	return func(yield func(Value) bool) {
-		for e, _ := v.open(); e.left > 0; {
-			if element, err := e.next(); err != nil || !yield(element) {
+		var e elements
+		var element Value
+		for _ = e.open(&v); e.left > 0; {
+			if e.next(&element) != nil || !yield(element) {
 				return
 			}
 		}
@@ -98,9 +101,10 @@ func (v Value) Elements() iter.Seq[Value] {
 // Pairs yields a map's keys with their values.
 func (v Value) Pairs() iter.Seq2[Value, Value] {
 	return func(yield func(Value, Value) bool) {
-		for e, _ := v.open(); e.left > 0 && v.Kind() == Map; {
-			key, keyErr := e.next()
-			if value, err := e.next(); keyErr != nil || err != nil || !yield(key, value) {
+		var e elements
+		var key, value Value
+		for _ = e.open(&v); e.left > 0 && v.Kind() == Map; {
+			if e.next(&key) != nil || e.next(&value) != nil || !yield(key, value) {
 				return
 			}
 		}
@@ -120,10 +124,11 @@ func (v Value) Get(name string) Value {
 // Fields spreads a composite type's list over fields. Those that it leaves out become Null.
 func (v Value) Fields(fields []Value) {
 	clear(fields)
-	e, _ := v.open()
+	var e elements
+	_ = e.open(&v) // a fault leaves no elements
 	for i := 0; i < len(fields) && e.left > 0; i++ {
-		if field, err := e.next(); err == nil {
-			fields[i] = field
+		if e.next(&fields[i]) != nil {
+			fields[i], e.left = Value{}, 0
 		}
 	}
 }

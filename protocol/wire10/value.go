@@ -84,30 +84,36 @@ type Value struct {
 
 // Cut returns the value at the start of b, and what follows. It does not look inside a list, map or array: see [Value.Validate].
 func Cut(b []byte) (v Value, rest []byte, err error) {
-	if v, b, err = cutConstructor(b); err != nil {
+	if rest, err = v.cut(b); err != nil {
 		return Value{}, nil, err
 	}
-	v.Data, rest, err = cutData(v.code, b)
-	return v, rest, err
+	return v, rest, nil
 }
 
-func cutConstructor(b []byte) (v Value, rest []byte, err error) {
-	if len(b) > 1 && b[0] == codeDescribed {
+func (v *Value) cut(b []byte) (rest []byte, err error) {
+	if b, err = v.cutConstructor(b); err == nil {
+		v.Data, rest, err = cutData(v.code, b)
+	}
+	return rest, err
+}
+
+func (v *Value) cutConstructor(b []byte) (rest []byte, err error) {
+	if v.descriptor = nil; len(b) > 1 && b[0] == codeDescribed {
 		if kind := kinds[b[1]]; kind != Ulong && kind != Symbol {
-			return v, nil, errDescriptor
+			return nil, errDescriptor
 		}
 		if _, rest, err = cutData(b[1], b[2:]); err != nil {
-			return v, nil, err
+			return nil, err
 		}
 		v.descriptor, b = b[1:len(b)-len(rest)], rest
 	}
 	if len(b) == 0 {
-		return v, nil, errTruncated
+		return nil, errTruncated
 	}
 	if v.code = b[0]; kinds[v.code] == Null && v.code != codeNull {
-		return v, nil, errUnknownCode
+		return nil, errUnknownCode
 	}
-	return v, b[1:], nil
+	return b[1:], nil
 }
 
 func cutData(code byte, b []byte) (data, rest []byte, err error) {
