@@ -9,6 +9,7 @@ import (
 
 	"github.com/warrenmq/warren/bench"
 	"github.com/warrenmq/warren/node/command"
+	"github.com/warrenmq/warren/node/replay"
 )
 
 func main() {
@@ -18,7 +19,7 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(command.Serve(), bench.Command(), command.Version())
+	root.AddCommand(command.Serve(), bench.Command(), replay.Command(), command.Version())
 	if err := root.Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "warren:", err)
 		os.Exit(1)

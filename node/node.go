@@ -9,12 +9,14 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
+	"net"
 	"net/url"
 	"os"
 	"strings"
 
 	"github.com/warrenmq/warren/node/internal/config"
 	"github.com/warrenmq/warren/node/internal/server"
+	"github.com/warrenmq/warren/protocol/address"
 )
 
 // Options configures a [Node]. The zero Options gives a throwaway broker on a free loopback port.
@@ -33,9 +35,9 @@ type Options struct {
 
 // Node is a running broker.
 type Node struct {
-	server    *server.Server
-	url       string
-	temporary string
+	server         *server.Server
+	url, streamURL string
+	temporary      string
 }
 
 // Start returns once the broker serves clients. The context bounds only the
@@ -67,15 +69,21 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(n.temporary))
 	}
-	if len(n.server.AMQP) > 0 {
-		n.url = "amqp://" + url.UserPassword(c.DefaultUser, c.DefaultPassword).String() +
-			"@" + n.server.AMQP[0].String() + "/" + url.PathEscape(c.DefaultVHost)
+	locate := func(scheme string, listeners []net.Addr) string {
+		if len(listeners) == 0 {
+			return ""
+		}
+		return scheme + "://" + url.UserPassword(c.DefaultUser, c.DefaultPassword).String() + "@" + listeners[0].String() + "/" + url.PathEscape(c.DefaultVHost)
 	}
+	n.url, n.streamURL = locate(address.AMQP, n.server.AMQP), locate(address.Stream, n.server.Stream)
 	return n, nil
 }
 
 // URL returns the AMQP address of the default virtual host, with the default user's name and password.
 func (n *Node) URL() string { return n.url }
+
+// StreamURL is the same for the stream protocol.
+func (n *Node) StreamURL() string { return n.streamURL }
 
 // Failed is closed if the broker cannot go on, as after a disk error. It confirms
 // nothing from then on. Call [Node.Close], which returns the cause.

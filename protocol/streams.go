@@ -63,9 +63,10 @@ type Partition struct{ Stream, Key string }
 type Stream interface {
 	offsetlog.Log
 
-	// Watch calls lost, perhaps at once, when the stream is deleted or, if local
-	// is set, when this node holds no replica of it. Stop may be called from lost.
-	Watch(local bool, lost func()) (stop func())
+	// Watch calls lost, perhaps at once, when the stream is deleted, when the user
+	// loses the right to the access or, if that is Read, when this node holds no
+	// replica. Stop may be called from lost.
+	Watch(lost func()) (stop func())
 
 	// Join enters a consumer in the named group, of which one member in the
 	// cluster is active at a time. If the stream is a partition of the super

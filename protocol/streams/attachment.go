@@ -17,7 +17,7 @@ type attachment struct {
 // attach is followed by a check of dropped, under the same hold of the mutex as the listing.
 func (c *connection) attach(a *attachment, stream string, access protocol.Access) (err error) {
 	if a.log, err = c.session.Stream(stream, access); err == nil {
-		a.unwatch = a.log.Watch(access == protocol.Read, func() { c.lose(a, stream) })
+		a.unwatch = a.log.Watch(func() { c.lose(a, stream) })
 	}
 	return err
 }

@@ -25,6 +25,9 @@ func farewellFor(cause error) *wirestream.Refusal {
 	return refusal
 }
 
+// dismiss sends away a client that has done nothing wrong. Any goroutine may call it.
+func (c *connection) dismiss(reason string) { c.interrupt(wirestream.OK.Errorf("%s", reason)) }
+
 func (c *connection) end(cause error) {
 	c.cancel(cause)
 	c.leave()

@@ -2,9 +2,13 @@ package streams
 
 import (
 	"maps"
+	"math"
 	"net"
 	"slices"
 	"time"
+
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/field"
 )
 
 // Connection is a client's connection at one moment. Its maps must not be changed.
@@ -65,4 +69,21 @@ func (c *connection) describe() (_ Connection, open bool) {
 		d.Consumers = append(d.Consumers, c.subscriptions[id].Consumer)
 	}
 	return d, true
+}
+
+// client shows the connection to the broker.
+func (c *connection) client() protocol.Client {
+	var properties field.Table
+	for _, name := range slices.Sorted(maps.Keys(c.properties)) {
+		if len(name) <= math.MaxUint8 { // a table cannot hold a longer one
+			properties = properties.Append(name, field.Text(c.properties[name]))
+		}
+	}
+	return protocol.Client{
+		Protocol: "stream", Mechanism: c.mechanism, Socket: c.socket, Properties: properties,
+		Heartbeat: c.heartbeat, FrameMax: int(c.frameMax), Close: c.dismiss,
+		State: func() protocol.ClientState {
+			return protocol.ClientState{BytesIn: c.received.Load(), BytesOut: c.sent.Load(), Blocked: c.blocked.Load()}
+		},
+	}
 }

@@ -129,7 +129,10 @@ func (c *connection) openVHost() error {
 		return err
 	}
 	c.vhost = string(*request.Body.(*wirestream.Name))
-	if c.session, err = c.options.Broker.OpenStreams(c.user, c.vhost); err != nil {
+	if c.session, err = c.options.Broker.OpenStreams(c.user, c.vhost); err == nil {
+		err = c.session.Identify(c.client())
+	}
+	if err != nil {
 		c.answer(request, wirestream.VHostRefused, nil)
 		return err
 	}

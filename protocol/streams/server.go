@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/warrenmq/warren/protocol"
-	"github.com/warrenmq/warren/protocol/wirestream"
 )
 
 // acceptRetryDelay is the pause after a failed accept, as when descriptors run out.
@@ -119,7 +118,7 @@ func (s *Server) CloseConnection(name, reason string) (found bool) {
 	defer s.mutex.Unlock()
 	c, found := s.connections[name]
 	if found {
-		c.interrupt(wirestream.OK.Errorf("%s", reason))
+		c.dismiss(reason)
 	}
 	return found
 }
@@ -131,7 +130,7 @@ func (s *Server) Close() {
 		listener.Close()
 	}
 	for _, c := range s.connections {
-		c.interrupt(wirestream.OK.Errorf("the broker is shutting down"))
+		c.dismiss("the broker is shutting down")
 	}
 	s.connections = nil
 	s.mutex.Unlock()

@@ -114,7 +114,7 @@ func (c *connection) checkSuperStream(asked *wirestream.CreateSuperStream) error
 	if err := cmp.Or(checkNames(asked.Name), checkNames(asked.Partitions...)); err != nil {
 		return err
 	}
-	if c.session.CheckExchange(asked.Name) == nil {
+	if _, err := c.session.Partitions(asked.Name); err == nil {
 		return errExists
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/access"
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/storage/offsetlog"
@@ -67,17 +68,25 @@ func (s *StreamService) OpenStreams(user, vhost string) (protocol.StreamSession,
 	return streamSession{opened.(*session), s}, nil
 }
 
-func (s streamSession) Stream(name string, _ protocol.Access) (protocol.Stream, error) {
+// streamRights gives the right that each kind of access takes. Anyone may locate a stream.
+var streamRights = map[protocol.Access]access.Right{protocol.Configure: access.Configure, protocol.Write: access.Write, protocol.Read: access.Read}
+
+func (s streamSession) Stream(name string, purpose protocol.Access) (protocol.Stream, error) {
+	if right, needed := streamRights[purpose]; needed {
+		if err := s.check(right, metadata.ToQueue, name); err != nil {
+			return nil, err
+		}
+	}
 	q := s.vhost.routes.Queue(name)
 	if q == nil || q.record.Type != string(queue.Stream) {
 		return nil, s.vhost.notFound("stream", name)
 	}
-	return &openStream{Log: q.Queue.(offsetlog.Log), session: s, record: q.record}, nil
+	return &openStream{Log: q.Queue.(offsetlog.Log), session: s, record: q.record, purpose: purpose}, nil
 }
 
 func (s streamSession) Partitions(superStream string) (partitions []protocol.Partition, err error) {
-	if err := s.CheckExchange(superStream); err != nil {
-		return nil, err
+	if s.vhost.servedExchange(superStream) == nil {
+		return nil, s.vhost.notFound("super stream", superStream)
 	}
 	var bindings []*metadata.Binding
 	s.broker.Metadata.Read(func(view *metadata.View) { bindings = slices.Collect(view.BindingsFrom(s.vhost.name, superStream)) })
@@ -103,6 +112,7 @@ type openStream struct {
 	offsetlog.Log
 	session streamSession
 	record  *metadata.Queue
+	purpose protocol.Access
 }
 
 func (o *openStream) Append(producer string, draft *chunk.Draft, done func(error)) {

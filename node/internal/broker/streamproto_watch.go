@@ -4,23 +4,30 @@ import (
 	"slices"
 
 	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/protocol"
 )
 
 type streamWatch struct {
-	local bool
-	lost  func()
+	*openStream
+	lost func()
 }
 
-// holds reports whether a stream's record, which is nil if it is gone, is good enough for the watcher.
-func (w *streamWatch) holds(record *metadata.Queue, node metadata.ID) bool {
-	return record != nil && (!w.local || slices.Contains(record.Nodes, node))
+// placed reports whether the stream's record, which is nil if it is gone, is good enough for the watcher.
+func (w *streamWatch) placed(record *metadata.Queue) bool {
+	return record != nil && record.ID == w.record.ID && (w.purpose != protocol.Read || slices.Contains(record.Nodes, w.session.broker.Node))
 }
 
-func (o *openStream) Watch(local bool, lost func()) (stop func()) {
-	s, id, w := o.session.service, o.record.ID, &streamWatch{local, lost}
+// allowed goes past the session's own memory of its rights, which belongs to another goroutine.
+func (w *streamWatch) allowed() bool {
+	s := w.session
+	return s.broker.access.Grants(s.vhost.name, s.user).Allows(streamRights[w.purpose], w.record.Name)
+}
+
+func (o *openStream) Watch(lost func()) (stop func()) {
+	s, id, w := o.session.service, o.record.ID, &streamWatch{o, lost}
 	var holds bool
 	s.Metadata.Read(func(view *metadata.View) { // so that no change falls between the look and the listing
-		if holds = w.holds(o.current(view), s.Node); holds {
+		if holds = w.placed(o.current(view)) && w.allowed(); holds {
 			s.lock.Lock()
 			defer s.lock.Unlock()
 			if s.watches[id] == nil {
@@ -35,31 +42,35 @@ func (o *openStream) Watch(local bool, lost func()) (stop func()) {
 	return func() {
 		s.lock.Lock()
 		defer s.lock.Unlock()
-		s.unwatch(id, w)
+		s.unwatch(w)
 	}
 }
 
-func (s *StreamService) unwatch(id metadata.ID, w *streamWatch) {
-	if delete(s.watches[id], w); len(s.watches[id]) == 0 {
-		delete(s.watches, id)
+func (s *StreamService) unwatch(w *streamWatch) {
+	if delete(s.watches[w.record.ID], w); len(s.watches[w.record.ID]) == 0 {
+		delete(s.watches, w.record.ID)
 	}
 }
 
+// tellWatchers hears of a change after the broker has.
 func (s *StreamService) tellWatchers(event metadata.Event) {
-	old, changed := event.Old.(*metadata.Queue)
-	if !changed {
-		return
-	}
-	next, _ := event.New.(*metadata.Queue)
-	if next != nil && next.ID != old.ID {
-		next = nil
-	}
 	var losers []*streamWatch
+	sift := func(watches map[*streamWatch]struct{}, holds func(*streamWatch) bool) {
+		for w := range watches {
+			if !holds(w) {
+				losers = append(losers, w)
+				s.unwatch(w)
+			}
+		}
+	}
 	s.lock.Lock()
-	for w := range s.watches[old.ID] {
-		if !w.holds(next, s.Node) {
-			losers = append(losers, w)
-			s.unwatch(old.ID, w)
+	switch old := event.Old.(type) {
+	case *metadata.Queue:
+		next, _ := event.New.(*metadata.Queue)
+		sift(s.watches[old.ID], func(w *streamWatch) bool { return w.placed(next) })
+	case *metadata.Permission:
+		for _, watches := range s.watches {
+			sift(watches, (*streamWatch).allowed)
 		}
 	}
 	s.lock.Unlock()

@@ -1,0 +1,179 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+
+	"github.com/warrenmq/warren/protocol/address"
+	"github.com/warrenmq/warren/protocol/wirestream"
+	"github.com/warrenmq/warren/protocol/wirestream/streamclient"
+	"github.com/warrenmq/warren/stream/chunk"
+)
+
+const (
+	product = "warren replay"
+	// chunkCredit is how many chunks may be on their way.
+	chunkCredit = 8
+)
+
+// replay is one run of the command.
+type replay struct {
+	broker address.Address
+	stream string
+	from   wirestream.Start
+	// lastOffset and lastTime are the last that are printed.
+	lastOffset uint64
+	lastTime   int64
+	follow     bool
+	printer    *printer
+
+	connection *streamclient.Connection
+	messages   [][]byte
+}
+
+func (r *replay) run(ctx context.Context) (err error) {
+	if err := r.connect(ctx); err != nil {
+		return err
+	}
+	defer r.connection.Abort()
+	defer context.AfterFunc(ctx, r.connection.Abort)()
+	remains := true
+	if !r.follow {
+		remains, err = r.findEnd()
+	}
+	if err == nil && remains {
+		err = r.read(r.from, r.print)
+	}
+	if err != nil {
+		return fmt.Errorf("reading stream %q: %w", r.stream, err)
+	}
+	r.connection.Close()
+	return nil
+}
+
+// connect stays with the given node if that can serve the stream, and otherwise goes to the leader.
+func (r *replay) connect(ctx context.Context) (err error) {
+	if r.connection, err = streamclient.Dial(ctx, r.broker, product); err != nil {
+		return err
+	}
+	stop := context.AfterFunc(ctx, r.connection.Abort)
+	leader, err := r.findOtherNode()
+	if stop(); err == nil && leader == "" {
+		return nil
+	}
+	if r.connection.Close(); err != nil {
+		return fmt.Errorf("stream %q in vhost %q: %w", r.stream, r.broker.VHost, err)
+	}
+	r.broker.HostPort = leader
+	r.connection, err = streamclient.Dial(ctx, r.broker, product)
+	return err
+}
+
+// findOtherNode returns nothing if there is no need of one.
+func (r *replay) findOtherNode() (hostPort string, err error) {
+	_, refusal := r.connection.Call(wirestream.KeySubscribe, &wirestream.Subscribe{Stream: r.stream, Start: wirestream.Start{Origin: wirestream.Next}})
+	if refusal == nil {
+		_, err = r.connection.Call(wirestream.KeyUnsubscribe, nil)
+		return "", err
+	}
+	if refused, ok := errors.AsType[*wirestream.Refusal](refusal); !ok || refused.Code != wirestream.StreamUnavailable {
+		return "", refusal
+	}
+	answer, err := r.connection.Call(wirestream.KeyMetadata, &wirestream.Names{r.stream})
+	if err != nil {
+		return "", err
+	}
+	metadata := answer.(*wirestream.Metadata)
+	for _, node := range metadata.Brokers {
+		if slices.ContainsFunc(metadata.Streams, func(p wirestream.Placement) bool { return p.Leader == node.Reference }) {
+			return net.JoinHostPort(node.Host, strconv.Itoa(int(node.Port))), nil
+		}
+	}
+	return "", refusal
+}
+
+// findEnd has the replay stop at what is now the last message, and reports whether it starts by then.
+func (r *replay) findEnd() (remains bool, err error) {
+	answer, err := r.connection.Call(wirestream.KeyStatistics, new(wirestream.Name(r.stream)))
+	if err != nil {
+		return false, err
+	}
+	newest := (*answer.(*wirestream.Statistics))[wirestream.CommittedChunk]
+	if newest < 0 || r.from.Origin == wirestream.Next {
+		return false, nil
+	}
+	// This node may be behind the leader, so its last chunk is not yet sure to be the newest.
+	err = r.read(wirestream.Start{Origin: wirestream.Last}, func(last chunk.Header, _ []byte) (bool, error) {
+		if last.First < uint64(newest) {
+			return true, nil
+		}
+		r.lastOffset = min(r.lastOffset, last.End()-1)
+		remains = (r.from.Origin != wirestream.Offset || r.from.At <= r.lastOffset) &&
+			(r.from.Origin != wirestream.Time || int64(r.from.At) <= last.Timestamp)
+		return false, nil
+	})
+	return remains, err
+}
+
+// read hands over chunks for as long as more are wanted.
+func (r *replay) read(from wirestream.Start, take func(chunk.Header, []byte) (more bool, err error)) error {
+	_, err := r.connection.Call(wirestream.KeySubscribe, &wirestream.Subscribe{Stream: r.stream, Start: from, Credit: chunkCredit})
+	for more := true; more && err == nil; {
+		var delivery wirestream.Delivery
+		var entries []byte
+		if delivery, entries, err = r.nextChunk(); err == nil {
+			more, err = take(delivery.Header, entries)
+		}
+	}
+	if err == nil {
+		_, err = r.connection.Call(wirestream.KeyUnsubscribe, nil)
+	}
+	return err
+}
+
+// nextChunk shows what has been printed before it waits.
+func (r *replay) nextChunk() (_ wirestream.Delivery, entries []byte, _ error) {
+	for {
+		frame, found, err := r.connection.Next(false)
+		if !found && err == nil {
+			if err = r.printer.flush(); err == nil {
+				frame, _, err = r.connection.Next(true)
+			}
+		}
+		if err == nil && frame.Key == wirestream.KeyDeliver {
+			if err = r.connection.Send(wirestream.KeyCredit, &wirestream.Credit{Chunks: 1}); err == nil {
+				return frame.Delivery()
+			}
+		}
+		if err != nil {
+			return wirestream.Delivery{}, nil, err
+		}
+	}
+}
+
+func (r *replay) print(header chunk.Header, entries []byte) (more bool, err error) {
+	if header.Timestamp > r.lastTime {
+		return false, nil
+	}
+	offset := header.First
+	for len(entries) > 0 {
+		var entry chunk.Entry
+		if entry, entries, err = chunk.CutEntry(entries); err == nil {
+			r.messages, err = entry.AppendMessages(r.messages[:0])
+		}
+		if err != nil {
+			return false, fmt.Errorf("offset %d: %w", offset, err)
+		}
+		for _, encoded := range r.messages {
+			if offset <= r.lastOffset && (r.from.Origin != wirestream.Offset || offset >= r.from.At) {
+				r.printer.print(offset, header.Timestamp, encoded)
+			}
+			offset++
+		}
+	}
+	return offset <= r.lastOffset, r.printer.err
+}
