@@ -19,7 +19,10 @@ func run(ctx context.Context, t *testing.T, url, flags string) (load.Result, err
 	t.Helper()
 	var output bytes.Buffer
 	command := bench.Command()
-	command.SetArgs(append(strings.Fields(flags), "--json", "--url", url))
+	if !strings.Contains(flags, "--url") {
+		flags += " --url " + url
+	}
+	command.SetArgs(append(strings.Fields(flags), "--json"))
 	command.SetOut(&output)
 	command.SetErr(io.Discard)
 	err := command.ExecuteContext(ctx)

@@ -10,8 +10,8 @@ import (
 type attachment struct {
 	log     protocol.Stream
 	unwatch func()
-	// dropped is guarded by the connection's mutex. It may be set before the attachment is listed.
-	dropped bool
+	// These are guarded by the connection's mutex. An attachment that is dropped before it is listed is refused.
+	listed, dropped bool
 }
 
 // attach is followed by a check of dropped, under the same hold of the mutex as the listing.
@@ -26,27 +26,25 @@ func (c *connection) attach(a *attachment, stream string, access protocol.Access
 func (c *connection) lose(a *attachment, stream string) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if !a.dropped && c.dropAll(func(name string) bool { return name == stream }) {
+	if a.listed && !a.dropped {
+		c.dropAll(func(name string) bool { return name == stream })
 		c.queue(wirestream.Command{Key: wirestream.KeyMetadataUpdate, Code: wirestream.StreamUnavailable, Body: new(wirestream.Name(stream))})
 	}
 	a.dropped = true
 }
 
 // dropAll drops the publishers and subscriptions of the chosen streams. The caller holds the mutex.
-func (c *connection) dropAll(chosen func(stream string) bool) (found bool) {
+func (c *connection) dropAll(chosen func(stream string) bool) {
 	for _, p := range c.publishers {
 		if chosen(p.Stream) {
-			found = true
 			c.dropPublisher(p)
 		}
 	}
 	for _, s := range c.subscriptions {
 		if chosen(s.Stream) {
-			found = true
 			c.dropSubscription(s)
 		}
 	}
-	return found
 }
 
 func (a *attachment) drop() {

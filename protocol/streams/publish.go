@@ -39,7 +39,7 @@ func (c *connection) declarePublisher(request wirestream.Command, declared *wire
 	if p.dropped {
 		return queue.ErrGone
 	}
-	c.publishers[declared.ID] = p
+	c.publishers[declared.ID], p.listed = p, true
 	c.queue(answerTo(request, wirestream.OK, nil))
 	return nil
 }

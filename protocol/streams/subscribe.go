@@ -68,7 +68,7 @@ func (c *connection) list(request wirestream.Command, s *subscription, reader of
 		c.retire(reader)
 		return err
 	}
-	c.subscriptions[wirestream.ID(s.ID)] = s
+	c.subscriptions[wirestream.ID(s.ID)], s.listed = s, true
 	c.queue(answerTo(request, wirestream.OK, nil))
 	c.setReader(s, reader)
 	return nil

@@ -1,0 +1,52 @@
+package streamtest
+
+import (
+	"flag"
+	"io"
+	"log"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/node/internal/testnode"
+)
+
+// patience bounds every wait. It is long because only a failing test uses it up.
+const patience = 30 * time.Second
+
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", "6"); err != nil {
+		panic(err)
+	}
+	log.SetOutput(io.Discard) // the stream client's chatter
+	testnode.Main(m)
+}
+
+// onlyWarren marks a test of what RabbitMQ does otherwise, or one that starts its own nodes.
+func onlyWarren(t *testing.T, reason string) {
+	t.Helper()
+	if os.Getenv("WARREN_TEST_PEER") == "rabbitmq" {
+		t.Skip("not for RabbitMQ: " + reason)
+	}
+}
+
+const ownNodes = "the test starts its own nodes"
+
+func receive[T any](t *testing.T, values <-chan T) (value T) {
+	t.Helper()
+	select {
+	case value = <-values:
+	case <-time.After(patience):
+		require.FailNowf(t, "timed out", "no %T came", value)
+	}
+	return value
+}
+
+func eventually(t *testing.T, what string, condition func() bool) {
+	t.Helper()
+	for poll, deadline := time.Tick(10*time.Millisecond), time.Now().Add(patience); !condition(); <-poll {
+		require.True(t, time.Now().Before(deadline), "timed out waiting until "+what)
+	}
+}
