@@ -29,7 +29,7 @@ func connect(t *testing.T) client {
 }
 
 func connectTo(t *testing.T, url string) client {
-	environment, err := stream.NewEnvironment(stream.NewEnvironmentOptions().SetUri(url))
+	environment, err := stream.NewEnvironment(stream.NewEnvironmentOptions().SetUri(url).SetReadBuffer(1 << 20).SetWriteBuffer(1 << 20))
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = environment.Close() })
 	return client{environment, t}
@@ -92,6 +92,7 @@ func (c client) consume(name string, options *stream.ConsumerOptions) consumer {
 	messages := make(chan *amqp.Message, 10_000)
 	subscribed, err := c.NewConsumer(name, func(_ stream.ConsumerContext, m *amqp.Message) { messages <- m }, options)
 	require.NoError(c.t, err)
+	c.t.Cleanup(func() { _ = subscribed.Close() }) // before its stream goes, or the library waits out a timeout
 	return consumer{subscribed, c.t, messages}
 }
 
