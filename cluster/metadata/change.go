@@ -43,6 +43,9 @@ func (c *Change) DeleteQueues(queues ...*Queue) {
 	}
 	c.DeleteBindings(bindings...)
 	for _, q := range queues {
+		if c.deleted[keyOf(q)] {
+			continue // a change may not put one tombstone twice
+		}
 		c.Delete(q)
 		for _, node := range q.Nodes {
 			c.Put(NewTombstone(node, q.ID))
@@ -71,6 +74,9 @@ func (c *Change) removeExchange(e *Exchange) (inbound []*Binding) {
 	for b := range c.BindingsTo(e.VHost, ToExchange, e.Name) {
 		c.Delete(b)
 		inbound = append(inbound, b)
+	}
+	if q := Get(c.View, &Queue{VHost: e.VHost, Name: DelayPrefix + e.Name}); q != nil {
+		c.DeleteQueues(q)
 	}
 	c.Delete(e)
 	return inbound

@@ -27,6 +27,9 @@ type Queue struct {
 	AutoDelete bool        `json:"auto_delete,omitempty"`
 	Arguments  field.Table `json:"arguments,omitempty"`
 
+	// Delays, unless empty, is the exchange whose delayed messages the queue holds, and with which it goes.
+	Delays string `json:"delays,omitempty"`
+
 	// Nodes hold the queue's messages.
 	Nodes []ID `json:"nodes"`
 	// Group is nil unless the queue is replicated.
@@ -38,6 +41,9 @@ type Queue struct {
 }
 
 func (q *Queue) identity() (string, []*string) { return "queue", []*string{&q.VHost, &q.Name} }
+
+// DelayPrefix and an exchange's name make the name of the queue in which it delays messages.
+const DelayPrefix = "amq.delayed."
 
 // Group says how a queue's nodes form a Raft group.
 type Group struct {

@@ -63,9 +63,12 @@ func (ch *channel) flushSettlements() {
 // settle reports whether the tag was known. It needs the connection's mutex.
 func (ch *channel) settle(s wire091.Settlement) bool {
 	outcome := queue.Reject
-	if s.Method == wire091.IDAck {
+	switch {
+	case s.Method == wire091.IDAck:
 		outcome = queue.Acknowledge
-	} else if s.Requeue {
+	case s.Requeue && s.Method == wire091.IDReject:
+		outcome = queue.Fail
+	case s.Requeue:
 		outcome = queue.Requeue
 	}
 	if s.Multiple && s.Tag == 0 {

@@ -60,6 +60,9 @@ func (q *commands) end(step *statemachine.Step) {
 			(*Replica)(q).release(exit.Span)
 		}
 	}
+	if step.Dropped > 0 && q.Leading() {
+		q.host.Dropped(step.Dropped)
+	}
 	if step.Abandoned && q.Leading() {
 		q.host.Abandoned()
 	}

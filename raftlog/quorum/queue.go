@@ -102,6 +102,15 @@ func (q *Replica) Census() queue.Census {
 	return q.census
 }
 
+// Peek returns some of the messages as this replica has them, and changes nothing.
+func (q *Replica) Peek(window queue.Window) ([]queue.Peeked, error) {
+	result := make(chan []queue.Peeked, 1)
+	if !q.Do(func() { result <- q.machine.Peek(window, q.view) }) {
+		return nil, queue.ErrUnavailable
+	}
+	return <-result, nil
+}
+
 // adopt makes logged arguments the queue's. Nil stands for the settings that it was opened with.
 func (q *Replica) adopt(arguments field.Table) (err error) {
 	if len(arguments) > 0 {

@@ -33,7 +33,7 @@ func (q *replicated) Rest() {
 	(*Replica)(q).dismissAll()
 }
 
-func (q *replicated) Weight() int { return q.machine.Held() + q.consumers.Len() }
+func (q *replicated) Weight() int { return q.machine.Weight() + q.consumers.Len() }
 
 func (q *replicated) Needed() (entries []storage.Range) {
 	for _, info := range q.batches.All() {

@@ -9,18 +9,20 @@ import (
 //
 //	next id, suspect below, last index of the message log
 //	the dead letters, as an exit list
+//	the seen keys, counted in bytes
 //	count of batches, then for each: first id and index, as steps from the last, and length
 //	references, unless there are no batches
 type checkpoint struct {
 	nextID, suspectBelow, lastIndex uint64
 	dead                            []statemachine.Exit
-	rest                            codec.Reader
+	seen, rest                      codec.Reader
 }
 
 func (q *Queue) encodeCheckpoint() []byte {
 	b := make([]byte, codec.ChecksumSize, 64+4*q.batches.Len())
 	b = codec.Append(b, q.machine.NextID(), q.machine.SuspectBelow(), q.journal.lastIndex[messageLog])
 	b = statemachine.AppendExits(b, q.machine.Dead())
+	b = codec.AppendBytes(b, q.machine.SaveSeen(nil))
 
 	var durable, lastFirst, lastIndex uint64
 	var batches []byte
@@ -41,7 +43,7 @@ func (q *Queue) encodeCheckpoint() []byte {
 // decodeCheckpoint reads as far as the batches. No data is an empty queue's checkpoint.
 func decodeCheckpoint(data []byte) (c checkpoint, err error) {
 	if data == nil {
-		return checkpoint{nextID: 1, rest: codec.NewReader([]byte{0})}, nil
+		return checkpoint{nextID: 1, seen: codec.NewReader([]byte{0, 0}), rest: codec.NewReader([]byte{0})}, nil
 	}
 	if data, err = codec.Unseal(data); err != nil {
 		return c, err
@@ -49,6 +51,7 @@ func decodeCheckpoint(data []byte) (c checkpoint, err error) {
 	c.rest = codec.NewReader(data)
 	c.nextID, c.suspectBelow, c.lastIndex = c.rest.Number(), c.rest.Number(), c.rest.Number()
 	c.dead = statemachine.ReadExits(&c.rest, nil)
+	c.seen = codec.NewReader(c.rest.Bytes())
 	return c, c.rest.Err()
 }
 

@@ -68,6 +68,12 @@ func (q *Queue) apply(w *work) {
 	for _, exit := range w.Exits {
 		q.recordExit(exit)
 	}
+	if q.durable {
+		q.journal.returned, q.journal.lingering = append(q.journal.returned, w.Returned...), append(q.journal.lingering, w.Lingering...)
+	}
+	if w.Dropped > 0 {
+		q.host.Dropped(w.Dropped)
+	}
 	if w.Abandoned {
 		q.host.Abandoned()
 	}

@@ -12,7 +12,7 @@ import (
 // are little-endian.
 //
 //	batch entry   checksum, first id (8 bytes), time enqueued (8 bytes), the batch
-//	exit entry    checksum, exit list
+//	exit entry    checksum, exit list and, if there are any, lingering keys and returned references
 const batchHeadSize = codec.ChecksumSize + 16
 
 var errMissing = errors.New("the stored data is damaged: a batch is missing")
@@ -31,6 +31,14 @@ func decodeBatch(data []byte) (first uint64, r residentBatch, err error) {
 	return binary.LittleEndian.Uint64(data), r, nil
 }
 
-func encodeExits(exits []statemachine.Exit) []byte {
-	return codec.Seal(statemachine.AppendExits(make([]byte, codec.ChecksumSize, 32), exits), nil)
+func (j *journal) encodeNews() []byte {
+	b := statemachine.AppendExits(make([]byte, codec.ChecksumSize, 32), j.exits)
+	if len(j.returned)+len(j.lingering) > 0 {
+		b = statemachine.AppendRefs(statemachine.AppendSightings(b, j.lingering), func(yield func(*statemachine.Ref) bool) {
+			for i := 0; i < len(j.returned) && yield(&j.returned[i]); {
+				i++
+			}
+		})
+	}
+	return codec.Seal(b, nil)
 }

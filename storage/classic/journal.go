@@ -26,9 +26,11 @@ var (
 
 // journal is what a queue has yet to write, and where its logs stand.
 type journal struct {
-	exits    []statemachine.Exit
-	releases [spillLog + 1][]storage.Range
-	due      statemachine.Time
+	exits     []statemachine.Exit
+	returned  []statemachine.Ref
+	lingering []statemachine.Sighting
+	releases  [spillLog + 1][]storage.Range
+	due       statemachine.Time
 
 	lastIndex [spillLog + 1]uint64
 	// exitsCovered is the last entry of the exit log that a checkpoint has replaced.
@@ -39,8 +41,13 @@ type journal struct {
 func (j *journal) used() bool { return j.lastIndex != [len(j.lastIndex)]uint64{} }
 
 func (j *journal) pending() bool {
-	return len(j.exits)+len(j.releases[messageLog])+len(j.releases[spillLog]) > 0
+	return j.hasNews() || len(j.releases[messageLog])+len(j.releases[spillLog]) > 0
 }
+
+// hasNews reports whether there is anything for the exit log.
+func (j *journal) hasNews() bool { return len(j.exits)+len(j.returned)+len(j.lingering) > 0 }
+
+func (j *journal) clearNews() { j.exits, j.returned, j.lingering = nil, nil, nil }
 
 func (j *journal) release(kind logKind, index uint64) {
 	ranges := j.releases[kind]
@@ -77,8 +84,8 @@ func (q *Queue) flush(done func(error), changes ...storage.Change) {
 	if q.checkpointDue() {
 		changes = append(changes, q.checkpoint(stateOpen)...)
 	}
-	if len(j.exits) > 0 {
-		entry := j.entry(exitLog, nil, encodeExits(j.exits))
+	if j.hasNews() {
+		entry := j.entry(exitLog, nil, j.encodeNews())
 		changes = append(changes, storage.Change{Log: logID(q.id, exitLog), Append: []storage.Entry{entry}})
 	}
 	for kind, ranges := range j.releases {
@@ -87,19 +94,19 @@ func (q *Queue) flush(done func(error), changes ...storage.Change) {
 		}
 	}
 	clear(j.releases[:])
-	j.exits, j.due = nil, statemachine.Never
-	if len(changes) > 0 {
+	j.clearNews()
+	if j.due = statemachine.Never; len(changes) > 0 || done != nil {
 		q.store.write(done, changes...)
 	}
 }
 
 func (q *Queue) checkpointDue() bool {
 	j := &q.journal
-	if q.batches.Len() == 0 {
+	if q.batches.Len() == 0 && q.machine.Weight() == 0 {
 		// An empty queue's checkpoint is no larger than an exit, and clears their log.
-		return len(j.exits) > 0 || j.lastIndex[exitLog] > j.exitsCovered
+		return j.hasNews() || j.lastIndex[exitLog] > j.exitsCovered
 	}
-	return j.tailBytes > minTailBytes+tailBytesPerMessage*q.machine.Held()
+	return j.tailBytes > minTailBytes+tailBytesPerMessage*q.machine.Weight()
 }
 
 // checkpoint returns the changes that replace the tail, pending exits included,
@@ -111,12 +118,13 @@ func (q *Queue) checkpoint(state []byte) []storage.Change {
 		j.releases[exitLog] = []storage.Range{{First: j.exitsCovered + 1, Last: last}}
 		j.exitsCovered = last
 	}
-	j.exits, j.tailBytes = nil, 0
+	j.clearNews()
+	j.tailBytes = 0
 	return changes
 }
 
 func (q *Queue) saveAtClose() {
-	if q.journal.lastIndex[messageLog] > 0 {
+	if q.durable && (q.journal.lastIndex[messageLog] > 0 || q.machine.Census().SeenKeys > 0) {
 		q.flush(nil, q.checkpoint(stateClosed)...)
 	}
 }

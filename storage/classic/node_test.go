@@ -132,3 +132,5 @@ func deleteQueue(q *Queue) <-chan error {
 	q.Delete(func(err error) { result <- err })
 	return result
 }
+
+func (hostFunc) Dropped(int) {}

@@ -99,6 +99,8 @@ func (q *Queue) Publish(batch message.Batch, done func(refused []int)) {
 		}
 	}
 	switch {
+	case q.batches.Get(first) == nil && durable && q.machine.Census().SeenKeys > 0:
+		q.flush(answer) // a duplicate's confirm stands for the first, which may not be synced yet
 	case q.batches.Get(first) == nil:
 		answer(q.store.err()) // every message has left already
 	case durable:
@@ -138,6 +140,12 @@ func (q *Queue) Census() queue.Census {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
 	return q.machine.Census()
+}
+
+// Peek returns some of the messages, and changes nothing.
+func (q *Queue) Peek(window queue.Window) (peeked []queue.Peeked, err error) {
+	err = q.run(func(*work) { peeked = q.machine.Peek(window, (&cursor{queue: q}).view) })
+	return peeked, err
 }
 
 // Configure applies the settings that a policy has changed.

@@ -30,16 +30,22 @@ func (q *Queue) recover(w *work) error {
 	if err != nil {
 		return err
 	}
-	exits, err := q.readExits(saved.dead)
+	q.machine.RestoreSightings(&saved.seen)
+	returned := make(map[uint64]statemachine.Ref)
+	exits, err := q.readExits(saved.dead, returned)
 	if err != nil {
 		return err
 	}
 
-	r := recovery{queue: q, exited: newIDSet(exits), nextID: saved.nextID}
+	r := recovery{queue: q, exited: newIDSet(exits), returned: returned, nextID: saved.nextID}
 	saved.readContents(q.batches.Add, r.restore)
+	q.machine.RestorePresent(&saved.seen, func(id uint64) bool { return !r.exited.contains(id) && r.stored(id) })
 	q.journal.lastIndex[messageLog] = saved.lastIndex
 	if err := engine.Read(log, storage.Range{First: saved.lastIndex + 1, Last: math.MaxUint64}, r.restoreBatch); err != nil {
 		return err
+	}
+	for id := range returned {
+		r.nextID = max(r.nextID, id+1) // it may have been transient
 	}
 	dead := r.restoreDead(exits)
 	q.forgetReleasedBatches()
@@ -52,7 +58,7 @@ func (q *Queue) recover(w *work) error {
 	return nil
 }
 
-func (q *Queue) readExits(exits []statemachine.Exit) ([]statemachine.Exit, error) {
+func (q *Queue) readExits(exits []statemachine.Exit, returned map[uint64]statemachine.Ref) ([]statemachine.Exit, error) {
 	j := &q.journal
 	err := q.store.engine.Read(logID(q.id, exitLog), storage.Range{First: 1, Last: math.MaxUint64},
 		func(index uint64, data []byte) error {
@@ -66,7 +72,10 @@ func (q *Queue) readExits(exits []statemachine.Exit) ([]statemachine.Exit, error
 			j.lastIndex[exitLog] = index
 			j.tailBytes += len(data) + entryCost
 			r := codec.NewReader(data)
-			exits = statemachine.ReadExits(&r, exits)
+			if exits = statemachine.ReadExits(&r, exits); r.More() {
+				q.machine.RestoreSightings(&r)
+				statemachine.ReadRefs(&r, func(ref *statemachine.Ref) { returned[ref.ID] = *ref })
+			}
 			return r.Err()
 		})
 	return exits, err
@@ -89,20 +98,26 @@ func (q *Queue) forgetReleasedBatches() {
 type recovery struct {
 	queue  *Queue
 	exited idSet
-	nextID uint64
+	// returned holds the latest reference of each message that came back after the checkpoint.
+	returned map[uint64]statemachine.Ref
+	nextID   uint64
 
 	// The batch in which the last message lay.
 	first uint64
 	batch *batchInfo
 }
 
-// claim counts a message as live in its batch, unless it has none: then it was
-// transient, or its batch was released.
-func (r *recovery) claim(id uint64) bool {
+// stored reports whether a message has a batch. If not, it was transient, or its batch was released.
+func (r *recovery) stored(id uint64) bool {
 	if r.batch == nil || id-r.first >= uint64(r.batch.count) {
 		r.first, r.batch = r.queue.batches.Floor(id)
 	}
-	if r.batch == nil || id-r.first >= uint64(r.batch.count) {
+	return r.batch != nil && id-r.first < uint64(r.batch.count)
+}
+
+// claim counts a message as live in its batch, if it has one.
+func (r *recovery) claim(id uint64) bool {
+	if !r.stored(id) {
 		return false
 	}
 	r.batch.live++
@@ -110,9 +125,16 @@ func (r *recovery) claim(id uint64) bool {
 }
 
 func (r *recovery) restore(ref *statemachine.Ref) {
-	if !r.exited.contains(ref.ID) && r.claim(ref.ID) {
-		r.queue.machine.Restore(ref)
+	if r.exited.contains(ref.ID) || !r.claim(ref.ID) {
+		return
 	}
+	if len(r.returned) > 0 {
+		if later, found := r.returned[ref.ID]; found {
+			r.queue.machine.Restore(&later)
+			return
+		}
+	}
+	r.queue.machine.Restore(ref)
 }
 
 func (r *recovery) restoreBatch(index uint64, data []byte) error {
@@ -127,9 +149,11 @@ func (r *recovery) restoreBatch(index uint64, data []byte) error {
 	r.batch, r.nextID = nil, max(r.nextID, first+uint64(count))
 	var m message.Message
 	for i := range count {
-		stored.batch.View(i, &m)
-		ref := q.machine.Describe(first+uint64(i), stored.enqueued, &m)
-		r.restore(&ref)
+		if id := first + uint64(i); !r.exited.contains(id) {
+			stored.batch.View(i, &m)
+			ref := q.machine.Recall(id, stored.enqueued, &m)
+			r.restore(&ref)
+		}
 	}
 	return nil
 }

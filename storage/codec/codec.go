@@ -111,6 +111,14 @@ func (r *Reader) Signed() int64 {
 	return int64(n>>1) ^ -int64(n&1)
 }
 
+// Byte reads one byte.
+func (r *Reader) Byte() byte {
+	if data := r.Take(1); data != nil {
+		return data[0]
+	}
+	return 0
+}
+
 // Flag reads a boolean.
 func (r *Reader) Flag() bool { return r.Number() != 0 }
 

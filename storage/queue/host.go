@@ -10,6 +10,10 @@ type Host interface {
 	// the next start or leader. The queue holds no lock during the call.
 	DeadLetter(letters []DeadLetter) bool
 
+	// Dropped says that so many messages reached their delivery limit, and had no
+	// dead-letter exchange. It is a callback in the sense of [Queue].
+	Dropped(count int)
+
 	// Abandoned asks for the queue's deletion: it has expired, or is auto-delete
 	// and has lost its last consumer. It is a callback in the sense of [Queue].
 	Abandoned()
@@ -30,9 +34,14 @@ const (
 	Expired
 	OverLimit
 	OverDeliveryLimit
+	// Due is no death: a message that an exchange has delayed leaves its queue in the same way.
+	Due
+
+	// Reasons is how many values there are.
+	Reasons = iota + 1
 )
 
 // String returns the reason as the x-death header gives it.
 func (r Reason) String() string {
-	return [...]string{"", "rejected", "expired", "maxlen", "delivery_limit"}[r]
+	return [...]string{"", "rejected", "expired", "maxlen", "delivery_limit", "due"}[r]
 }

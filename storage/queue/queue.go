@@ -38,7 +38,7 @@ type Queue interface {
 	// Get takes the first ready message, or returns nil if there is none.
 	Get(autoAck bool) (*Fetched, error)
 
-	// Purge removes the ready messages for good, and returns their number.
+	// Purge removes for good the messages that are not with a consumer, and returns their number.
 	Purge() (int, error)
 
 	// Status counts what the queue holds. With use set it also counts as use of
@@ -61,7 +61,26 @@ type Census struct {
 	// ActiveConsumer is the tag of the single active consumer.
 	ActiveConsumer string
 	// Died counts by [Reason] the messages that have died since the queue was opened, with a dead-letter exchange or not.
-	Died [OverDeliveryLimit + 1]uint64
+	Died [Reasons]uint64
+	// Waiting counts the messages that are delayed, or await a retry.
+	Waiting int
+	// Duplicates counts those dropped since the queue was opened, and SeenKeys the ids that it remembers.
+	Duplicates uint64
+	SeenKeys   int
+}
+
+// Window is a part of a queue to look at. It ends after Count messages, or with the one that brings it to Bytes.
+type Window struct{ Offset, Count, Bytes int }
+
+// Peeked is a message that was looked at, and left in its place.
+type Peeked struct {
+	Delivery
+	// ID is for [SubscribeOptions.Claim].
+	ID uint64
+	// Behind is how many messages follow it.
+	Behind int
+	// Due, unless zero, is when its wait ends, in milliseconds since the Unix epoch.
+	Due int64
 }
 
 // Fetched is the result of a Get.
@@ -84,17 +103,22 @@ type SubscribeOptions struct {
 	Priority int64
 	// Prefetch, unless zero, is the most deliveries that may be unsettled at once.
 	Prefetch int
+	// Claim, unless empty, makes this no real consumer. At its first grant it gets just those of
+	// these messages that are ready, whatever its credit. What it returns is as if never delivered.
+	Claim []uint64
 }
 
 // Append appends the options in the form that is stored and sent.
 func (o SubscribeOptions) Append(b []byte) []byte {
-	b = codec.AppendBytes(b, []byte(o.Tag))
+	b = codec.AppendList(codec.AppendBytes(b, []byte(o.Tag)), o.Claim)
 	return codec.AppendSigned(codec.Append(b, codec.Flag(o.AutoAck), codec.Flag(o.Exclusive), uint64(o.Prefetch)), o.Priority)
 }
 
 // ReadSubscribeOptions reads what [SubscribeOptions.Append] wrote.
 func ReadSubscribeOptions(r *codec.Reader) SubscribeOptions {
-	return SubscribeOptions{Tag: string(r.Bytes()), AutoAck: r.Flag(), Exclusive: r.Flag(), Prefetch: int(r.Number()), Priority: r.Signed()}
+	return SubscribeOptions{
+		Tag: string(r.Bytes()), Claim: r.List(), AutoAck: r.Flag(), Exclusive: r.Flag(), Prefetch: int(r.Number()), Priority: r.Signed(),
+	}
 }
 
 // Subscription is a consumer's hold on a queue. It ends when it is closed, or
@@ -133,6 +157,7 @@ const (
 	Acknowledge Outcome = iota // remove the message
 	Requeue                    // return it to its place
 	Reject                     // dead-letter it, or else remove it
+	Fail                       // as Requeue, for a consumer that tried and failed, or was lost
 )
 
 // Receiver is a consumer, as a queue sees it. Its calls come one at a time.

@@ -60,6 +60,14 @@ type Settings struct {
 	CountDeliveries bool
 	// DeliveryLimit is how often a message may be returned before it dies.
 	DeliveryLimit int64
+	Retry         Retry
+
+	// Deduplicate drops a message whose id is in the queue, or came within CacheTTL. CacheSize ids are remembered at most.
+	Deduplicate         bool
+	CacheTTL, CacheSize int64
+
+	// Delays marks the queue of a delaying exchange. Each message waits for its own delay, and then leaves as a dead letter does.
+	Delays bool
 
 	// DeadLetterExchange and DeadLetterKey are nil if not set; empty is a value.
 	DeadLetterExchange, DeadLetterKey *string
@@ -80,6 +88,7 @@ func DefaultSettings(t Type) Settings {
 	s := Settings{
 		MessageTTL: None, Expires: None, ConsumerTimeout: None, DeliveryLimit: None,
 		MaxLength: None, MaxBytes: None, MaxPriority: None, Overflow: DropHead, Replicas: 1,
+		Retry: Retry{Min: 1000, Max: MaxMillis}, CacheSize: 1_000_000,
 	}
 	if t == Quorum {
 		s.ActiveByPriority, s.TwoPriorities, s.CountDeliveries, s.DeliveryLimit, s.Replicas = true, true, true, 20, 3
@@ -131,8 +140,21 @@ var KnownSettings = []Setting{
 	{Argument: "x-single-active-consumer", types: consuming, apply: boolean(func(s *Settings) *bool { return &s.SingleActiveConsumer })},
 	{Argument: "x-consumer-timeout", Policy: "consumer-timeout", types: Types, MayDiffer: true,
 		apply: integer(0, MaxMillis, func(s *Settings) *int64 { return &s.ConsumerTimeout })},
-	{Argument: "x-delivery-limit", Policy: "delivery-limit", Limit: true, types: quorumOnly,
+	{Argument: "x-delivery-limit", Policy: "delivery-limit", Limit: true, types: consuming,
 		apply: integer(None, math.MaxInt64, func(s *Settings) *int64 { return &s.DeliveryLimit })},
+	{Argument: "x-delayed-retry-type", Policy: "delayed-retry-type", types: consuming,
+		apply: oneOf(func(s *Settings) *string { return &s.Retry.Type }, "disabled", "all", "failed", "returned")},
+	{Argument: "x-delayed-retry-min", Policy: "delayed-retry-min", types: consuming,
+		apply: integer(0, MaxMillis, func(s *Settings) *int64 { return &s.Retry.Min })},
+	{Argument: "x-delayed-retry-max", Policy: "delayed-retry-max", types: consuming,
+		apply: integer(0, MaxMillis, func(s *Settings) *int64 { return &s.Retry.Max })},
+	{Argument: "x-delayed-retry-multiplier", Policy: "delayed-retry-multiplier", types: consuming, apply: multiplier},
+	{Argument: "x-message-deduplication", Policy: "message-deduplication", types: consuming,
+		apply: boolean(func(s *Settings) *bool { return &s.Deduplicate })},
+	{Argument: "x-cache-ttl", Policy: "cache-ttl", Limit: true, types: consuming,
+		apply: integer(0, MaxMillis, func(s *Settings) *int64 { return &s.CacheTTL })},
+	{Argument: "x-cache-size", Policy: "cache-size", Limit: true, types: consuming,
+		apply: integer(1, 10_000_000, func(s *Settings) *int64 { return &s.CacheSize })},
 	{Argument: "x-quorum-initial-group-size", Policy: "target-group-size", ForOperators: true, types: quorumOnly,
 		apply: integer(1, 255, func(s *Settings) *int64 { return &s.Replicas })},
 	{Argument: "x-queue-leader-locator", Policy: "queue-leader-locator", types: Types,
@@ -201,6 +223,7 @@ func ParseSettings(t Type, arguments field.Table) (Settings, error) {
 			return settings, &ArgumentError{setting.Argument, err}
 		}
 	}
+	settings.CountDeliveries = settings.CountDeliveries || settings.DeliveryLimit != None
 	if settings.DeadLetterKey != nil && settings.DeadLetterExchange == nil {
 		return settings, &ArgumentError{"x-dead-letter-routing-key", errors.New("routing_key_but_no_dlx_defined")}
 	}

@@ -28,12 +28,21 @@ func TestEachArgumentReachesItsSetting(t *testing.T) {
 		Append("x-dead-letter-exchange", field.Text("")).
 		Append("x-dead-letter-routing-key", field.Text("dead")).
 		Append("x-queue-mode", field.Text("lazy")).
-		Append("x-queue-version", field.Int(2)))
+		Append("x-queue-version", field.Int(2)).
+		Append("x-delivery-limit", field.Int(4)).
+		Append("x-delayed-retry-type", field.Text("all")).
+		Append("x-delayed-retry-min", field.Int(6)).
+		Append("x-delayed-retry-max", field.Int(7)).
+		Append("x-delayed-retry-multiplier", field.Float64(1.5)).
+		Append("x-message-deduplication", field.Bool(true)).
+		Append("x-cache-ttl", field.Int(8)).
+		Append("x-cache-size", field.Int(9)))
 	require.NoError(t, err)
 	require.Equal(t, Settings{
 		MessageTTL: 0, Expires: MaxMillis, ConsumerTimeout: 3, MaxLength: 256, MaxBytes: 5, MaxPriority: 255,
 		Overflow: RejectPublishDLX, SingleActiveConsumer: true, DeadLetterExchange: new(""), DeadLetterKey: new("dead"),
-		DeliveryLimit: None, Replicas: 1,
+		DeliveryLimit: 4, CountDeliveries: true, Retry: Retry{"all", 6, 7, 1.5},
+		Deduplicate: true, CacheTTL: 8, CacheSize: 9, Replicas: 1,
 	}, settings)
 }
 
@@ -47,6 +56,9 @@ func TestWrongArgumentIsNamedWithItsCause(t *testing.T) {
 		{"x-message-ttl", field.Int(-1), "got -1"},
 		{"x-message-ttl", field.Int(MaxMillis + 1), "want a value from 0 to"},
 		{"x-max-length", field.Text("5"), "want an integer, got a value of type 'longstr'"},
+		{"x-delayed-retry-type", field.Text("sometimes"), "want one of disabled all failed returned"},
+		{"x-delayed-retry-multiplier", field.Float64(0.5), "want a number from 1 to 1000"},
+		{"x-cache-size", field.Int(0), "want a value from 1 to"},
 		{"x-max-priority", field.Int(256), "from 0 to 255"},
 		{"x-overflow", field.Text("explode"), "want one of drop-head reject-publish reject-publish-dlx, got 'explode'"},
 		{"x-single-active-consumer", field.Int(1), "want a boolean"},
@@ -63,6 +75,6 @@ func TestWrongArgumentIsNamedWithItsCause(t *testing.T) {
 }
 
 func TestArgumentOfAnotherQueueTypeCanBeToldApart(t *testing.T) {
-	_, err := ParseSettings(Classic, field.Table{}.Append("x-delivery-limit", field.Int(3)))
+	_, err := ParseSettings(Classic, field.Table{}.Append("x-quorum-initial-group-size", field.Int(3)))
 	require.ErrorIs(t, err, ErrOtherQueueType)
 }

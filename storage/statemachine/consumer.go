@@ -14,6 +14,7 @@ type consumer struct {
 	queue.SubscribeOptions
 	id        ConsumerID
 	cancelled bool
+	claims    bool // it was made with a Claim
 
 	messages, bytes int64 // credit
 	turn            uint64
@@ -33,6 +34,11 @@ func (c *consumer) before(other *consumer) bool {
 
 // Subscribe adds a consumer with no credit.
 func (m *Machine) Subscribe(options queue.SubscribeOptions) (ConsumerID, error) {
+	if len(options.Claim) > 0 {
+		c := m.addConsumer(options)
+		c.cancelled, c.claims = true, true
+		return c.id, nil
+	}
 	if m.exclusive || options.Exclusive && (m.subscribed > 0 || m.settings.SingleActiveConsumer) {
 		return 0, queue.ErrExclusive
 	}
@@ -64,13 +70,16 @@ func (m *Machine) Grant(step *Step, id ConsumerID, credit queue.Credit) {
 	}
 	c.messages, c.bytes = addCredit(c.messages, credit.Messages), addCredit(c.bytes, credit.Bytes)
 	c.toldStarved = c.toldStarved && credit.Messages == 0
-	m.expire(step)
+	m.file(c)
+	if m.expire(step); len(c.Claim) > 0 {
+		m.serveClaim(step, c)
+	}
 	m.review(step, c)
 	m.serve(step)
 	if credit.Drain {
 		step.Drained = append(step.Drained, Drained{id, c.messages})
 		c.messages = 0
-		m.review(step, c)
+		m.file(c)
 		m.tellStarving(step)
 	}
 }
@@ -96,8 +105,8 @@ func (m *Machine) Settle(step *Step, id ConsumerID, outcome queue.Outcome, numbe
 			m.settle(step, c, number, outcome)
 		}
 	}
-	m.expire(step)
 	m.review(step, c)
+	m.expire(step)
 	m.serve(step)
 }
 
@@ -113,10 +122,10 @@ func (m *Machine) Cancel(step *Step, id ConsumerID, requeue bool) {
 	}
 	for requeue && c.unsettled.Len() > 0 {
 		number, _ := c.unsettled.First()
-		m.settle(step, c, number, queue.Requeue)
+		m.settle(step, c, number, queue.Fail)
 	}
-	m.expire(step)
 	m.review(step, c)
+	m.expire(step)
 	m.serve(step)
 }
 
@@ -154,16 +163,14 @@ func (m *Machine) settle(step *Step, c *consumer, number uint64, outcome queue.O
 		return
 	}
 	m.checkedOut, m.checkedOutBytes = m.checkedOut-1, m.checkedOutBytes-int64(ref.BodySize)
-	switch outcome {
-	case queue.Acknowledge:
-		step.exit(ref.ID, 0)
-	case queue.Requeue:
-		if limit := m.settings.DeliveryLimit; limit != queue.None && int64(ref.Deliveries) > limit {
-			m.kill(step, ref.ID, queue.OverDeliveryLimit)
-		} else {
-			m.ready.insert(&ref)
-		}
-	case queue.Reject:
+	switch {
+	case outcome == queue.Acknowledge:
+		m.remove(step, ref.ID, 0)
+	case outcome == queue.Reject:
 		m.kill(step, ref.ID, queue.Rejected)
+	case c.claims:
+		m.ready.insert(&ref)
+	default:
+		m.takeBack(step, &ref, outcome)
 	}
 }

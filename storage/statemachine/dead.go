@@ -5,9 +5,9 @@ import (
 	"github.com/warrenmq/warren/storage/queue"
 )
 
-// These bound the dead letters that a queue has under way: their own size, and
-// how many batches they pin, which is at most one for each jump in their ids.
-const maxLetterBytes, maxLetterRuns = 1 << 20, 128
+// These bound the dead letters that a queue has under way: their size, and how
+// many batches are read for them, which is one for each jump in their ids.
+const maxLetterBytes, maxLetterRuns = 1 << 20, 512
 
 // Dead returns the messages that await dead-lettering, in order of death. The
 // slice is good until the next command.
@@ -23,6 +23,7 @@ func (m *Machine) Letters(view func(id uint64, m *message.Message) bool) (letter
 			if !view(id, &letter.Message) {
 				return nil
 			}
+			letter.Detach()
 			letters, size = append(letters, letter), size+len(letter.Body)+letter.EnvelopeSize()+letterOverhead
 		}
 	}
@@ -46,9 +47,12 @@ func (m *Machine) Bury(step *Step, count int) {
 // kill ends the life of a message that is neither ready nor checked out.
 func (m *Machine) kill(step *Step, id uint64, reason queue.Reason) {
 	if m.died[reason]++; m.settings.DeadLetterExchange == nil {
+		if reason == queue.OverDeliveryLimit {
+			step.Dropped++
+		}
 		reason = 0
 	} else {
 		m.dead = AppendExit(m.dead, Exit{queue.Span{First: id, Last: id}, reason})
 	}
-	step.exit(id, reason)
+	m.remove(step, id, reason)
 }

@@ -13,21 +13,32 @@ func (m *Machine) dispatch(step *Step) {
 	}
 }
 
-func (m *Machine) deliver(step *Step, c *consumer) {
-	ref := m.ready.pop()
+func (m *Machine) deliver(step *Step, c *consumer) { m.hand(step, c, m.ready.pop()) }
+
+// delivery describes a message as it would be delivered now.
+func (m *Machine) delivery(ref *Ref) Delivery {
+	return Delivery{
+		ID: ref.ID, Cost: ref.cost(), Redelivered: ref.Deliveries > 0 || ref.ID < m.suspectBelow,
+		Count: ref.Deliveries * uint32(codec.Flag(m.settings.CountDeliveries)),
+	}
+}
+
+func (m *Machine) hand(step *Step, c *consumer, ref Ref) {
 	c.delivered++
 	c.messages--
 	c.bytes -= ref.cost()
-	step.Deliveries = append(step.Deliveries, Delivery{
-		Consumer: c.id, Number: c.delivered, ID: ref.ID, Cost: ref.cost(),
-		Redelivered: ref.Deliveries > 0 || ref.ID < m.suspectBelow,
-		Count:       ref.Deliveries * uint32(codec.Flag(m.settings.CountDeliveries)),
-	})
+	delivery := m.delivery(&ref)
+	if delivery.Consumer, delivery.Number = c.id, c.delivered; c.claims {
+		delivery.Count = 0
+	}
+	step.Deliveries = append(step.Deliveries, delivery)
 	if c.AutoAck {
-		step.exit(ref.ID, 0)
+		m.remove(step, ref.ID, 0)
 		return
 	}
-	ref.Deliveries = max(ref.Deliveries, ref.Deliveries+1) // never wraps to zero
+	if !c.claims {
+		ref.Deliveries = max(ref.Deliveries, ref.Deliveries+1) // never wraps to zero
+	}
 	c.unsettled.Add(c.delivered, ref)
 	m.checkedOut, m.checkedOutBytes = m.checkedOut+1, m.checkedOutBytes+int64(ref.BodySize)
 }

@@ -25,25 +25,25 @@ func ReadExits(r *codec.Reader, exits []Exit) []Exit {
 	return exits
 }
 
-type refFields [7]int64
+type refFields [8]int64
 
 func fieldsOf(r *Ref) refFields {
 	return refFields{
 		int64(r.BodySize), int64(r.Envelope), int64(r.ID), int64(r.Enqueued),
-		int64(r.Expires), int64(r.Deliveries), int64(r.Priority),
+		int64(r.Expires), int64(r.Deliveries), int64(r.Priority), int64(r.Due),
 	}
 }
 
 func (f *refFields) ref() Ref {
 	return Ref{
 		BodySize: uint32(f[0]), Envelope: uint16(f[1]), ID: uint64(f[2]), Enqueued: Time(f[3]),
-		Expires: Time(f[4]), Deliveries: uint32(f[5]), Priority: uint8(f[6]),
+		Expires: Time(f[4]), Deliveries: uint32(f[5]), Priority: uint8(f[6]), Due: Time(f[7]),
 	}
 }
 
 // AppendRefs appends references, in from nothing to about three bytes each.
 //
-// A reference is a mask of the fields that differ from the last one's, whose id
+// A reference is a byte that masks the fields that differ from the last one's, whose id
 // counts as one higher, and then those differences. A mask of zero is followed
 // instead by a number of references that do not differ at all. If that is zero, the list ends.
 func AppendRefs(b []byte, refs iter.Seq[*Ref]) []byte {
@@ -80,7 +80,7 @@ func ReadRefs(r *codec.Reader, visit func(*Ref)) {
 	var last Ref
 	for {
 		alike := uint64(1)
-		if mask := r.Number(); mask != 0 {
+		if mask := r.Byte(); mask != 0 {
 			last.ID++
 			fields := fieldsOf(&last)
 			for i := range fields {

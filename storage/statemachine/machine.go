@@ -1,5 +1,5 @@
 // Package statemachine holds the rules of a queue: order, priorities,
-// consumers and their credit, requeueing, expiry and length limits.
+// consumers and their credit, requeueing, retries, expiry, length limits and duplicates.
 //
 // A Machine is deterministic. It has no clock, lock, goroutine or I/O: each
 // command comes in a [Step] that brings the time and takes away the effects. It
@@ -8,7 +8,9 @@
 package statemachine
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/warrenmq/warren/storage/ledger"
 	"github.com/warrenmq/warren/storage/message"
@@ -21,8 +23,8 @@ type Time int64
 // Never is later than any other Time.
 const Never Time = math.MaxInt64
 
-// Machine is the state of one queue. Each message in it is ready, checked out
-// to a consumer, or dead and awaiting [Machine.Bury].
+// Machine is the state of one queue. Each message in it is ready, waiting for its
+// time, checked out to a consumer, or dead and awaiting [Machine.Bury].
 //
 // Between commands, no ready message has expired, no consumer could take one,
 // and a drop-head queue is within its limits.
@@ -33,10 +35,13 @@ type Machine struct {
 	suspectBelow uint64
 
 	ready      readySet
+	waiting    waitingSet
+	seen       seenSet
 	checkedOut int
 	// checkedOutBytes and died are only reported.
 	checkedOutBytes int64
-	died            [queue.OverDeliveryLimit + 1]uint64
+	died            [queue.Reasons]uint64
+	duplicates      uint64
 	dead            []Exit
 
 	consumers    ledger.Ledger[*consumer] // by id; cancelled ones stay until they have settled
@@ -67,7 +72,7 @@ func (m *Machine) Status() queue.Status {
 func (m *Machine) Census() queue.Census {
 	census := queue.Census{
 		Status: m.Status(), Unacknowledged: m.checkedOut, ReadyBytes: m.ready.bytes, UnacknowledgedBytes: m.checkedOutBytes,
-		Oldest: int64(m.ready.oldest()), Died: m.died,
+		Oldest: int64(m.ready.oldest()), Died: m.died, Waiting: len(m.waiting), Duplicates: m.duplicates, SeenKeys: m.seen.size(),
 	}
 	if m.active != nil {
 		census.ActiveConsumer = m.active.Tag
@@ -77,7 +82,10 @@ func (m *Machine) Census() queue.Census {
 
 // Configure changes the settings that a policy can. They hold at once, for the messages that are there too.
 func (m *Machine) Configure(step *Step, settings queue.Settings) {
-	m.settings = settings
+	if m.settings = settings; !settings.Deduplicate {
+		m.seen = seenSet{}
+	}
+	m.seen.trim(step.Now, settings.CacheSize)
 	m.ready.setTTL(settings.MessageTTL)
 	m.Touch(step)
 	m.expire(step)
@@ -92,7 +100,9 @@ func (m *Machine) Abandoned() bool { return m.abandoned }
 func (m *Machine) NextID() uint64 { return m.nextID }
 
 // Deadline returns when [Machine.Tick] is next due. It may be early, but never late.
-func (m *Machine) Deadline() Time { return min(m.ready.deadline(), m.unusedDeadline()) }
+func (m *Machine) Deadline() Time {
+	return min(m.ready.deadline(), m.waiting.deadline(), m.unusedDeadline())
+}
 
 // Tick lets time pass.
 func (m *Machine) Tick(step *Step) {
@@ -112,25 +122,37 @@ func (m *Machine) Enqueue(step *Step, batch message.Batch) {
 	var msg message.Message
 	for i := range batch.Len() {
 		batch.View(i, &msg)
-		ref := m.Describe(m.nextID, step.Now, &msg)
+		ref := m.describe(m.nextID, step.Now, &msg)
 		m.nextID++
-		if m.settings.Overflow != queue.DropHead && !m.makeRoom(step, &ref) {
-			m.refuse(step, i, ref.ID)
-			continue
+		key, keyed := Key{}, false
+		if m.settings.Deduplicate {
+			key, keyed = keyOf(&msg)
 		}
-		m.ready.insert(&ref)
+		switch {
+		case keyed && m.seen.has(key, step.Now):
+			m.duplicates++
+			step.exit(ref.ID, 0)
+		case m.settings.Overflow != queue.DropHead && !m.makeRoom(step, &ref):
+			m.refuse(step, i, ref.ID)
+		default:
+			if m.put(&ref); keyed {
+				m.remember(ref.ID, key, step.Now)
+			}
+		}
 	}
 	m.serve(step)
 }
 
-// Describe returns the reference that the queue keeps for a message.
-func (m *Machine) Describe(id uint64, enqueued Time, msg *message.Message) Ref {
+// describe returns the reference that the queue keeps for a message.
+func (m *Machine) describe(id uint64, enqueued Time, msg *message.Message) Ref {
 	ref := Ref{
 		ID: id, Enqueued: enqueued, BodySize: uint32(len(msg.Body)),
 		Envelope: uint16(min(msg.EnvelopeSize()/envelopeUnit, math.MaxUint16)),
 		Priority: m.level(msg.Priority),
 	}
-	if msg.HasTTL {
+	if m.settings.Delays {
+		ref.Due = expiry(enqueued, min(max(msg.Delay(), 0), queue.MaxMillis))
+	} else if msg.HasTTL {
 		ref.Expires = expiry(enqueued, msg.TTL)
 	}
 	return ref
@@ -147,14 +169,26 @@ func (m *Machine) level(priority uint8) uint8 {
 	return 0
 }
 
-// Purge removes the ready messages, and returns their number.
+// Purge removes the messages that are ready or waiting, and returns their number.
 func (m *Machine) Purge(step *Step) int {
 	m.expire(step)
-	count := m.ready.count
+	count := m.ready.count + len(m.waiting)
 	for m.ready.count > 0 {
-		step.exit(m.ready.pop().ID, 0)
+		m.remove(step, m.ready.pop().ID, 0)
 	}
+	slices.SortFunc(m.waiting, func(a, b Ref) int { return cmp.Compare(a.ID, b.ID) })
+	for _, ref := range m.waiting {
+		m.remove(step, ref.ID, 0)
+	}
+	m.waiting = nil
 	return count
+}
+
+// remove takes a message out of the queue: for good, unless it has died for a reason.
+func (m *Machine) remove(step *Step, id uint64, reason queue.Reason) {
+	if step.exit(id, reason); m.seen.present.Len() > 0 {
+		m.forget(step, id)
+	}
 }
 
 // makeRoom reports whether the message fits, once consumers have had their turn.
@@ -191,9 +225,14 @@ func (m *Machine) serve(step *Step) {
 	m.tellStarving(step)
 }
 
+// expire brings the queue up to the step's time.
 func (m *Machine) expire(step *Step) {
-	if step.Now >= m.ready.deadline() {
+	woken := step.Now >= m.waiting.deadline()
+	if m.wake(step); step.Now >= m.ready.deadline() {
 		m.ready.expire(step.Now, func(id uint64) { m.kill(step, id, queue.Expired) })
+	}
+	if woken {
+		m.serve(step)
 	}
 }
 

@@ -14,6 +14,9 @@ type model struct {
 	now       Time
 	nextID    uint64
 	ready     []modelMessage
+	waiting   []modelMessage
+	seen      map[string]modelMessage // the latest to be let in with each key
+	left      map[uint64]bool
 	dead      []fate
 	consumers []*modelConsumer // all that there ever were, by id
 	active    *modelConsumer
@@ -25,11 +28,11 @@ type model struct {
 }
 
 type modelMessage struct {
-	id         uint64
-	priority   int64
-	size, cost int64
-	deadline   Time
-	deliveries int64
+	id                      uint64
+	priority                int64
+	size, cost              int64
+	enqueued, deadline, due Time
+	deliveries              int64
 }
 
 type modelConsumer struct {
@@ -68,7 +71,7 @@ func after(from Time, ttl int64) Time {
 func (m *model) enqueue(messages []message.Message) {
 	m.expire()
 	for position, msg := range messages {
-		added := modelMessage{id: m.nextID, size: int64(len(msg.Body)), deadline: Never}
+		added := modelMessage{id: m.nextID, size: int64(len(msg.Body)), enqueued: m.now, deadline: Never}
 		added.cost = added.size + int64(msg.EnvelopeSize()/16*16) + 64
 		m.nextID++
 		if m.settings.MaxPriority != queue.None {
@@ -79,8 +82,10 @@ func (m *model) enqueue(messages []message.Message) {
 		if msg.HasTTL {
 			added.deadline = after(m.now, msg.TTL)
 		}
-		if m.settings.MessageTTL != queue.None {
-			added.deadline = min(added.deadline, after(m.now, m.settings.MessageTTL))
+		key := string(msg.DeduplicationID())
+		if key != "" && m.duplicate(key) {
+			m.remove(added.id)
+			continue
 		}
 		if m.settings.Overflow != queue.DropHead && m.over(1, added.size) {
 			if m.serve(); m.over(1, added.size) {
@@ -88,7 +93,11 @@ func (m *model) enqueue(messages []message.Message) {
 				continue
 			}
 		}
-		m.insert(added)
+		if m.seen[key] = added; m.settings.Delays {
+			m.wait(added, after(m.now, msg.Delay()))
+		} else {
+			m.insert(added)
+		}
 	}
 	m.serve()
 }
@@ -128,14 +137,16 @@ func (m *model) over(count, bytes int64) bool {
 	return bytes > m.settings.MaxBytes
 }
 
-func (m *model) remove(id uint64) { m.effects.exits = append(m.effects.exits, fate{id: id}) }
+func (m *model) remove(id uint64) {
+	m.effects.exits, m.left[id] = append(m.effects.exits, fate{id: id}), true
+}
 
 func (m *model) kill(msg modelMessage, reason queue.Reason) {
 	if m.settings.DeadLetterExchange == nil {
 		m.remove(msg.id)
 		return
 	}
-	m.dead = append(m.dead, fate{msg.id, reason})
+	m.dead, m.left[msg.id] = append(m.dead, fate{msg.id, reason}), true
 	m.effects.exits = append(m.effects.exits, fate{msg.id, reason})
 }
 
@@ -147,11 +158,14 @@ func (m *model) bury(count int) {
 }
 
 func (m *model) expire() {
+	if m.wake() {
+		defer m.serve()
+	}
 	m.ready = slices.DeleteFunc(m.ready, func(msg modelMessage) bool {
-		if msg.deadline <= m.now {
+		if m.deadlineOf(msg) <= m.now {
 			m.kill(msg, queue.Expired)
 		}
-		return msg.deadline <= m.now
+		return m.deadlineOf(msg) <= m.now
 	})
 }
 
@@ -295,12 +309,14 @@ func (m *model) settle(c *modelConsumer, outcome queue.Outcome, span queue.Span)
 		case !found:
 		case outcome == queue.Acknowledge:
 			m.remove(msg.id)
-		case outcome == queue.Requeue && m.settings.DeliveryLimit != queue.None && msg.deliveries == m.settings.DeliveryLimit+1:
-			m.kill(msg, queue.OverDeliveryLimit)
-		case outcome == queue.Requeue:
-			m.insert(msg)
-		default:
+		case outcome == queue.Reject:
 			m.kill(msg, queue.Rejected)
+		case c.Claim != nil:
+			m.insert(msg)
+		case m.settings.DeliveryLimit != queue.None && msg.deliveries == m.settings.DeliveryLimit+1:
+			m.kill(msg, queue.OverDeliveryLimit)
+		default:
+			m.retry(msg, outcome)
 		}
 	}
 	m.expire()
@@ -318,15 +334,19 @@ func (m *model) cancel(c *modelConsumer, requeue bool) {
 	if requeue {
 		returned.Last = c.delivered
 	}
-	m.settle(c, queue.Requeue, returned)
+	m.settle(c, queue.Fail, returned)
 }
 
 func (m *model) purge() int {
 	m.expire()
-	count := len(m.ready)
+	count := len(m.ready) + len(m.waiting)
 	for len(m.ready) > 0 {
 		m.remove(m.pop().id)
 	}
+	for _, msg := range slices.SortedFunc(slices.Values(m.waiting), func(a, b modelMessage) int { return cmp.Compare(a.id, b.id) }) {
+		m.remove(msg.id)
+	}
+	m.waiting = nil
 	return count
 }
 
@@ -348,7 +368,10 @@ func (m *model) unusedDeadline() Time {
 func (m *model) deadline() Time {
 	deadline := m.unusedDeadline()
 	for _, msg := range m.ready {
-		deadline = min(deadline, msg.deadline)
+		deadline = min(deadline, m.deadlineOf(msg))
+	}
+	for _, msg := range m.waiting {
+		deadline = min(deadline, msg.due)
 	}
 	return deadline
 }

@@ -19,7 +19,9 @@ type Ref struct {
 	ID       uint64
 	Enqueued Time
 	// Expires is the message's own deadline, or zero.
-	Expires    Time
+	Expires Time
+	// Due, unless zero, is when the message's wait ends.
+	Due        Time
 	BodySize   uint32
 	Deliveries uint32
 	// Envelope is the size of all but the body, in units of 16 bytes.

@@ -9,13 +9,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/storage/codec"
 	"github.com/warrenmq/warren/storage/message"
 	"github.com/warrenmq/warren/storage/queue"
 )
 
 func TestMachineFollowsTheModel(t *testing.T) {
-	for seed := range uint64(150) {
+	for seed := range uint64(200) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			c := newComparison(t, seed)
 			for range 150 {
@@ -60,9 +61,17 @@ func newComparison(t *testing.T, seed uint64) *comparison {
 		AutoDelete:           random.IntN(4) == 0,
 		DeadLetterExchange:   oneOf(random, nil, new("graveyard")),
 	}
+	switch random.IntN(8) {
+	case 0:
+		settings = queue.DefaultSettings(queue.Quorum)
+		settings.Delays, settings.DeadLetterExchange = true, new("delaying")
+	case 1, 2, 3:
+		settings.Retry = queue.Retry{Type: oneOf(random, "all", "failed", "returned"), Min: 8, Max: 50, Multiplier: oneOf(random, 0, 1.5)}
+	}
+	settings.Deduplicate, settings.CacheTTL, settings.CacheSize = random.IntN(3) == 0, oneOf[int64](random, 0, 60), 1<<20
 	return &comparison{
 		Rand: random, t: t, machine: New(start, settings), step: Step{Now: start},
-		model: model{settings: settings, now: start, lastUsed: start, nextID: 1},
+		model: model{settings: settings, now: start, lastUsed: start, nextID: 1, seen: map[string]modelMessage{}, left: map[uint64]bool{}},
 	}
 }
 
@@ -90,6 +99,12 @@ func (c *comparison) command() {
 		c.model.bury(count)
 	case choice < 49:
 		require.Equal(c.t, c.model.purge(), c.machine.Purge(&c.step))
+	case choice < 52:
+		c.claim()
+	case choice < 57:
+		c.peek()
+	case choice < 59:
+		c.configure()
 	default:
 		c.consumerCommand()
 	}
@@ -116,6 +131,7 @@ func (c *comparison) enqueue() {
 			Body: make([]byte, c.IntN(40)), RoutingKey: make([]byte, c.IntN(20)), Priority: uint8(c.IntN(8)),
 			HasTTL: withTTL && c.IntN(2) == 0, TTL: c.Int64N(200),
 		}
+		c.featureHeaders(&messages[i])
 	}
 	c.machine.Enqueue(&c.step, batchOf(messages...))
 	c.model.enqueue(messages)
@@ -150,7 +166,7 @@ func (c *comparison) consumerCommand() {
 	case choice < 9:
 		first := c.Uint64N(consumer.delivered + 2)
 		span := queue.Span{First: first, Last: first + oneOf[uint64](c.Rand, 0, 3, pageSize)}
-		outcome := oneOf(c.Rand, queue.Acknowledge, queue.Requeue, queue.Requeue, queue.Reject)
+		outcome := oneOf(c.Rand, queue.Acknowledge, queue.Requeue, queue.Fail, queue.Reject)
 		c.machine.Settle(&c.step, consumer.id, outcome, []queue.Span{span})
 		c.model.settle(consumer, outcome, span)
 	default:
@@ -173,11 +189,12 @@ func (c *comparison) compare() {
 	require.Equal(t, queue.Status{Ready: len(c.model.ready), Consumers: len(c.model.subscribed())}, c.machine.Status())
 	require.LessOrEqual(t, c.machine.Deadline(), c.model.deadline(), "the timer would be late")
 
-	held := len(c.model.ready)
+	held := 0
 	for _, consumer := range c.model.consumers {
 		held += len(consumer.unsettled)
 	}
-	require.Equal(t, held, c.machine.Held())
+	census := c.machine.Census()
+	require.Equal(t, [2]int{held, len(c.model.waiting)}, [2]int{census.Unacknowledged, census.Waiting})
 	now := step.Now
 	step.Reset()
 	step.Now = now
@@ -221,4 +238,17 @@ func TestReadySetKeepsOrderWhenIdsAndTimesExceedAPage(t *testing.T) {
 		got = append(got, ready.pop())
 	}
 	same(t, "references", want, got)
+}
+
+func TestSeenKeysAreBoundedAndTheOldestGoFirst(t *testing.T) {
+	settings := queue.DefaultSettings(queue.Classic)
+	settings.Deduplicate, settings.CacheTTL, settings.CacheSize = true, 1000, 2
+	m, step := New(start, settings), Step{Now: start}
+	for _, id := range []string{"a", "b", "c", "c", "b", "a"} {
+		msg := message.Message{Properties: []byte{0, 0}}
+		msg.SetHeaders(field.Table{}.Append("x-deduplication-header", field.Text(id)))
+		m.Enqueue(&step, batchOf(msg))
+	}
+	census := m.Census()
+	require.Equal(t, []int{4, 2, 2}, []int{census.Ready, int(census.Duplicates), census.SeenKeys})
 }

@@ -1,11 +1,15 @@
 package statemachine
 
-import "iter"
+import (
+	"iter"
 
-// Held returns how many messages [Machine.All] yields.
-func (m *Machine) Held() int { return m.ready.count + m.checkedOut }
+	"github.com/warrenmq/warren/storage/message"
+)
 
-// All yields every message that is ready or checked out, which is what a queue
+// Weight returns how many messages and keys there are to save.
+func (m *Machine) Weight() int { return m.ready.count + len(m.waiting) + m.checkedOut + m.seen.size() }
+
+// All yields every message that is not dead, which is what a queue
 // whose consumers do not outlive it must save, along with [Machine.Dead].
 func (m *Machine) All() iter.Seq[*Ref] {
 	return func(yield func(*Ref) bool) {
@@ -16,19 +20,40 @@ func (m *Machine) All() iter.Seq[*Ref] {
 				}
 			}
 		}
-		m.ready.all(yield)
+		m.uncheckedOut(yield)
 	}
+}
+
+func (m *Machine) uncheckedOut(yield func(*Ref) bool) {
+	for i := range m.waiting {
+		if !yield(&m.waiting[i]) {
+			return
+		}
+	}
+	m.ready.all(yield)
 }
 
 // SuspectBelow returns the id below which messages are flagged as redelivered,
 // whatever their count of deliveries.
 func (m *Machine) SuspectBelow() uint64 { return m.suspectBelow }
 
-// Restore puts a saved message back among the ready ones, in its place.
-func (m *Machine) Restore(ref *Ref) { m.ready.insert(ref) }
+// Restore puts a saved message back in its place.
+func (m *Machine) Restore(ref *Ref) { m.put(ref) }
+
+// Recall returns the reference of a stored message that came after all that was
+// saved, and sees its key again. The message is to be restored.
+func (m *Machine) Recall(id uint64, enqueued Time, msg *message.Message) Ref {
+	if m.settings.Deduplicate {
+		if key, keyed := keyOf(msg); keyed {
+			m.remember(id, key, enqueued)
+		}
+	}
+	return m.describe(id, enqueued, msg)
+}
 
 // Resume ends a series of calls to Restore.
 func (m *Machine) Resume(step *Step, nextID, suspectBelow uint64, dead []Exit) {
 	m.nextID, m.suspectBelow, m.dead = nextID, suspectBelow, dead
+	m.expire(step)
 	m.serve(step)
 }

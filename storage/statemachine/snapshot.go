@@ -9,7 +9,8 @@ import (
 // machine that loads it answers every later command as this one does.
 func (m *Machine) Save(b []byte) []byte {
 	b = codec.Append(b, m.nextID, m.suspectBelow, uint64(m.nextConsumer), m.turn, uint64(m.lastUsed), codec.Flag(m.abandoned))
-	b = AppendRefs(AppendExits(b, m.dead), m.ready.all)
+	b = AppendRefs(AppendExits(b, m.dead), m.uncheckedOut)
+	b = m.SaveSeen(b)
 	b = codec.Append(b, uint64(m.consumers.Len()))
 	for _, c := range m.consumers.All() {
 		b = (*c).save(codec.Append(b, codec.Flag(*c == m.active)))
@@ -18,7 +19,7 @@ func (m *Machine) Save(b []byte) []byte {
 }
 
 func (c *consumer) save(b []byte) []byte {
-	b = codec.Append(b, uint64(c.id), c.turn, c.delivered, codec.Flag(c.cancelled), codec.Flag(c.toldStarved))
+	b = codec.Append(b, uint64(c.id), c.turn, c.delivered, codec.Flag(c.cancelled), codec.Flag(c.toldStarved), codec.Flag(c.claims))
 	b = codec.AppendSigned(c.Append(b), c.messages, c.bytes)
 	var last uint64
 	b = codec.Append(b, uint64(c.unsettled.Len()))
@@ -39,7 +40,9 @@ func Load(r *codec.Reader, settings queue.Settings) Machine {
 	m := New(0, settings)
 	m.nextID, m.suspectBelow, m.nextConsumer, m.turn = r.Number(), r.Number(), ConsumerID(r.Number()), r.Number()
 	m.lastUsed, m.abandoned, m.dead = Time(r.Number()), r.Flag(), ReadExits(r, nil)
-	ReadRefs(r, m.ready.insert)
+	ReadRefs(r, m.put)
+	m.RestoreSightings(r)
+	m.RestorePresent(r, func(uint64) bool { return true })
 	for range r.Count() {
 		active, c := r.Flag(), loadConsumer(r)
 		m.consumers.Add(uint64(c.id), c)
@@ -62,7 +65,7 @@ func Load(r *codec.Reader, settings queue.Settings) Machine {
 }
 
 func loadConsumer(r *codec.Reader) *consumer {
-	c := &consumer{id: ConsumerID(r.Number()), turn: r.Number(), delivered: r.Number(), cancelled: r.Flag(), toldStarved: r.Flag()}
+	c := &consumer{id: ConsumerID(r.Number()), turn: r.Number(), delivered: r.Number(), cancelled: r.Flag(), toldStarved: r.Flag(), claims: r.Flag()}
 	c.SubscribeOptions, c.messages, c.bytes = queue.ReadSubscribeOptions(r), r.Signed(), r.Signed()
 	steps := r.List()
 	var number uint64

@@ -25,6 +25,12 @@ type Step struct {
 	Refused []int
 	// Exits lists messages that have died, or have left the queue for good.
 	Exits []Exit
+	// Returned lists messages that came back with a count or a wait to keep, and Lingering the keys
+	// that outlast their messages. A queue that does not log its commands must store these.
+	Returned  []Ref
+	Lingering []Sighting
+	// Dropped counts messages that reached their delivery limit, and had no dead-letter exchange.
+	Dropped int
 	// Abandoned asks, once, for the queue's deletion.
 	Abandoned bool
 }
@@ -71,7 +77,7 @@ type Exit struct {
 func (s *Step) Reset() {
 	*s = Step{
 		Deliveries: s.Deliveries[:0], Drained: s.Drained[:0], Starved: s.Starved[:0],
-		Ended: s.Ended[:0], Refused: s.Refused[:0], Exits: s.Exits[:0],
+		Ended: s.Ended[:0], Refused: s.Refused[:0], Exits: s.Exits[:0], Returned: s.Returned[:0], Lingering: s.Lingering[:0],
 	}
 }
 

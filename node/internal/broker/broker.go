@@ -122,6 +122,7 @@ func (b *Broker) Start() error {
 	})
 	b.serveReplies()
 	b.serveSessionCalls()
+	askPeek.Serve(b.Transport, b.peekHere)
 	b.serveReplicaCalls()
 	askPresent.Serve(b.Transport, func(node metadata.ID) (bool, error) { return b.Transport.Up(uint64(node)), nil })
 	b.Transport.Watch(func(_ uint64, up bool) {

@@ -19,6 +19,9 @@ func (ch *channel) Consume(
 		return consumption, err
 	}
 	err = s.withQueue(name, func(q *servedQueue) (err error) {
+		if err := checkOrdinary(q.record); err != nil {
+			return err
+		}
 		if options.Priority, err = q.integerArgument(arguments, "x-priority", 0); err != nil {
 			return err
 		}
@@ -54,6 +57,9 @@ func (ch *channel) Get(name string, autoAck bool) (fetched *queue.Fetched, ackTi
 		return nil, 0, err
 	}
 	err = ch.session.withQueue(name, func(q *servedQueue) (err error) {
+		if err := checkOrdinary(q.record); err != nil {
+			return err
+		}
 		c, event := ch.newConsumer(q), protocol.Got
 		if autoAck {
 			event = protocol.GotAutoAck

@@ -83,7 +83,7 @@ func (c *consumer) Cancelled() {
 }
 
 var outcomeEvents = [...]protocol.Event{
-	queue.Acknowledge: protocol.Acknowledged, queue.Requeue: protocol.Requeued, queue.Reject: protocol.Rejected,
+	queue.Acknowledge: protocol.Acknowledged, queue.Requeue: protocol.Requeued, queue.Fail: protocol.Requeued, queue.Reject: protocol.Rejected,
 }
 
 func (c *consumer) Settle(outcome queue.Outcome, numbers []queue.Span) {

@@ -37,8 +37,12 @@ func (q *servedQueue) DeadLetter(dead []queue.DeadLetter) bool {
 	letters, now := make([]letter, len(dead)), time.Now()
 	for i := range dead {
 		m := &dead[i].Message
-		letters[i] = letter{Message: m, history: recordDeath(m, q.record.Name, dead[i].Reason, now)}
-		readdress(m, settings)
+		if letters[i].Message = m; dead[i].Reason == queue.Due {
+			endDelay(m)
+		} else {
+			letters[i].history = recordDeath(m, q.record.Name, dead[i].Reason, now)
+			readdress(m, settings)
+		}
 	}
 	for delay := minLetterDelay; ; delay = min(2*delay, maxLetterDelay) {
 		// A target that is being closed refuses everything, and that must not count.
@@ -65,7 +69,11 @@ func (q *servedQueue) forward(letters []letter) (again []letter) {
 	s, unrouted := newShipment(), make([]bool, len(letters))
 	for i := range letters {
 		l := &letters[i]
-		targets := s.findRoute(q.vhost, l.Message).Queues
+		from := *l.Message
+		if q.record.Delays != "" {
+			from.Exchange = []byte(q.record.Delays) // which may not be the one that it was published to
+		}
+		targets := s.findRoute(q.vhost, &from).Queues
 		unrouted[i] = len(targets) == 0
 		s.aim(slices.DeleteFunc(targets, func(target *servedQueue) bool {
 			return l.history.cyclesThrough(target.record.Name) || l.owed != nil && !slices.Contains(l.owed, target)

@@ -9,11 +9,7 @@ import (
 	"github.com/warrenmq/warren/storage/queue"
 )
 
-const (
-	deathHeader = "x-death"
-	// diedAnnotation says that the broker wrote the message's x-death. Without it, a publisher did.
-	diedAnnotation = "died"
-)
+const deathHeader = "x-death"
 
 // deaths is the entries of an x-death header, newest first: one for each queue and reason.
 type deaths []field.Value
@@ -23,7 +19,7 @@ func recordDeath(m *message.Message, queueName string, reason queue.Reason, now 
 	where, why, from := field.Text(queueName), field.Text(reason.String()), field.Text(string(m.Exchange))
 	headers := m.Headers()
 	history := deaths{field.Nested(newDeath(m, where, why, now))}
-	if m.Annotations.Get(diedAnnotation).Present() {
+	if m.Annotations.Get(message.Died).Present() {
 		for earlier := range headers.Get(deathHeader).Elements() {
 			if entry := earlier.Table(); entry.Get("queue").Equal(where) && entry.Get("reason").Equal(why) {
 				count, _ := entry.Get("count").Int()
@@ -33,7 +29,7 @@ func recordDeath(m *message.Message, queueName string, reason queue.Reason, now 
 			}
 		}
 	} else {
-		m.Annotations = m.Annotations.With(diedAnnotation, field.Bool(true))
+		m.Annotations = m.Annotations.With(message.Died, field.Bool(true))
 		headers = withDeath(headers, "x-first-death-", where, why, from)
 	}
 	m.SetHeaders(withDeath(headers, "x-last-death-", where, why, from).With(deathHeader, field.Array(history...)))

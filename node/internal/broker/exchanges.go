@@ -55,17 +55,21 @@ func (s *session) DeclareExchange(declared protocol.Exchange) error {
 			same.property("auto_delete", declared.AutoDelete, current.AutoDelete)
 			same.property("internal", declared.Internal, current.Internal)
 			same.argument(routing.AlternateArgument, declared.Arguments, current.Arguments)
+			same.argument(routing.DelayedTypeArgument, declared.Arguments, current.Arguments)
 			return same.err
 		}
 		if err := cmp.Or(checkNewExchange(s.vhost.name, declared), detourErr); err != nil {
 			return err
 		}
-		c.Put(&metadata.Exchange{
-			VHost: s.vhost.name, Name: declared.Name, Type: declared.Type,
-			Durable: declared.Durable, AutoDelete: declared.AutoDelete, Internal: declared.Internal, Arguments: declared.Arguments,
-		})
+		s.putExchange(c, declared)
 		return nil
 	})
+}
+
+func (v *vhost) exchangeRecord(e protocol.Exchange) *metadata.Exchange {
+	return &metadata.Exchange{
+		VHost: v.name, Name: e.Name, Type: e.Type, Durable: e.Durable, AutoDelete: e.AutoDelete, Internal: e.Internal, Arguments: e.Arguments,
+	}
 }
 
 func checkNewExchange(vhost string, declared protocol.Exchange) error {

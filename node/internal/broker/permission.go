@@ -5,6 +5,7 @@ import (
 
 	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/node/internal/access"
+	"github.com/warrenmq/warren/node/internal/routing"
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/field"
 )
@@ -52,7 +53,8 @@ func (s *session) check(right access.Right, kind, name string) error {
 }
 
 func (s *session) checkTopic(right access.Right, exchange, key string) error {
-	if e := s.vhost.servedExchange(exchange); e != nil && e.record.Type == "topic" && !s.grants().AllowsTopic(right, exchange, key) {
+	if e := s.vhost.servedExchange(exchange); e != nil && routing.MatchingType(e.record.Type, e.record.Arguments) == "topic" &&
+		!s.grants().AllowsTopic(right, exchange, key) {
 		return protocol.AccessRefused.Errorf(
 			"%s access to topic '%s' in %s refused for user '%s'", right, key, s.vhost.describe("exchange", exchange), s.user)
 	}

@@ -108,6 +108,9 @@ func (s *session) DeleteQueue(name string, ifUnused, ifEmpty bool) (int, error) 
 		status queue.Status
 	)
 	found, err := s.tryQueue(name, func(q *servedQueue) (err error) {
+		if err := checkOrdinary(q.record); err != nil {
+			return err
+		}
 		doomed = q.record
 		switch status, err = q.Status(false); {
 		case errors.Is(err, queue.ErrUnavailable) && !ifEmpty && !ifUnused:

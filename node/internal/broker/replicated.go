@@ -71,12 +71,17 @@ func (b *Broker) openQuorumReplica(q *servedQueue, definition raftlog.Definition
 	// Nodes may differ in the policies that they know, so those reach a replica only through its log.
 	declared, _ := queue.ParseSettings(queue.Quorum, q.record.Arguments) // they were checked when it was declared
 	logged := func(c *Configuration) field.Table { return c.Arguments.With(typeArgument, field.Text(q.record.Type)) }
-	replica, err := b.Quorum.Open(definition, declared, logged(q.configuration.Load()), q)
+	arguments := logged(q.configuration.Load())
+	if q.record.Delays != "" {
+		declared, arguments = *q.settings(), nil
+	}
+	replica, err := b.Quorum.Open(definition, declared, arguments, q)
 	if err != nil {
 		return holding{}, err
 	}
 	return holding{
-		remove: replica.Delete, configure: func(c *Configuration) { replica.Configure(logged(c)) }, census: replica.Census, group: replica.Group,
+		remove: replica.Delete, configure: func(c *Configuration) { replica.Configure(logged(c)) },
+		census: replica.Census, peek: replica.Peek, group: replica.Group,
 	}, nil
 }
 

@@ -25,17 +25,19 @@ func (s Seed) plant(c *metadata.Change) error {
 	return nil
 }
 
+var standardExchanges = []metadata.Exchange{
+	{Name: "amq.direct", Type: "direct"},
+	{Name: "amq.fanout", Type: "fanout"},
+	{Name: "amq.topic", Type: "topic"},
+	{Name: "amq.headers", Type: "headers"},
+	{Name: "amq.match", Type: "headers"},
+	{Name: "amq.rabbitmq.trace", Type: "topic", Internal: true},
+}
+
 // CreateVHost adds a virtual host with the exchanges that each has.
 func CreateVHost(c *metadata.Change, v *metadata.VHost) {
 	c.Put(v)
-	for _, e := range []metadata.Exchange{
-		{Name: "amq.direct", Type: "direct"},
-		{Name: "amq.fanout", Type: "fanout"},
-		{Name: "amq.topic", Type: "topic"},
-		{Name: "amq.headers", Type: "headers"},
-		{Name: "amq.match", Type: "headers"},
-		{Name: "amq.rabbitmq.trace", Type: "topic", Internal: true},
-	} {
+	for _, e := range standardExchanges {
 		e.VHost, e.Durable = v.Name, true
 		c.Put(&e)
 	}

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"sync/atomic"
+	"time"
 
 	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/protocol"
@@ -23,8 +24,9 @@ type servedQueue struct {
 	client client
 	// forReplies marks the queue behind a direct reply-to address. Its record is
 	// not in the metadata, and a client can only publish to it.
-	forReplies bool
-	withdrawn  atomic.Bool
+	forReplies     bool
+	lastDropLogged atomic.Int64
+	withdrawn      atomic.Bool
 }
 
 // holding is what this node holds of a queue.
@@ -33,6 +35,8 @@ type holding struct {
 	remove    func(done func(error))
 	configure func(*Configuration)
 	census    func() queue.Census
+	// peek is nil for a stream.
+	peek func(queue.Window) ([]queue.Peeked, error)
 	// Either classic or group is set.
 	classic *classic.Queue
 	group   *raftlog.Group
@@ -69,7 +73,8 @@ func (b *Broker) openClassic(q *servedQueue) error {
 	}
 	q.Queue = opened
 	b.hold(q.record.ID, holding{
-		remove: opened.Delete, configure: func(c *Configuration) { opened.Configure(c.Settings) }, census: opened.Census, classic: opened,
+		remove: opened.Delete, configure: func(c *Configuration) { opened.Configure(c.Settings) },
+		census: opened.Census, peek: opened.Peek, classic: opened,
 	})
 	select {
 	case <-b.loaded:
@@ -124,6 +129,15 @@ func (b *Broker) erase(id metadata.ID, done func()) {
 		b.Fail(err)
 	} else {
 		b.Classic.Erase(uint64(id), erased)
+	}
+}
+
+// Dropped implements [queue.Host].
+func (q *servedQueue) Dropped(count int) {
+	// A poisoned queue must not flood the log. Its census has the whole count.
+	if now := time.Now().Unix(); q.lastDropLogged.Swap(now) != now {
+		q.broker.Logger.Warn("messages reached their delivery limit and were dropped: the queue has no dead-letter exchange",
+			"queue", q.record.Name, "vhost", q.vhost.name, "count", count)
 	}
 }
 

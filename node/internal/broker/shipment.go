@@ -153,8 +153,8 @@ func (s *shipment) eachBatch(keep bool, use func(*servedQueue, message.Batch, []
 	var positions []int32
 	for i, p := range s.parcels {
 		// Queues that get the same messages share the same batches.
-		if i == 0 || !slices.Equal(p.positions, s.parcels[i-1].positions) {
-			s.cut(p.positions)
+		if i == 0 || !slices.Equal(p.positions, s.parcels[i-1].positions) || p.queue.record.Delays != "" {
+			s.cut(p)
 			if positions = p.positions; keep {
 				positions = slices.Clone(positions)
 			}
@@ -168,10 +168,14 @@ func (s *shipment) eachBatch(keep bool, use func(*servedQueue, message.Batch, []
 	}
 }
 
-func (s *shipment) cut(positions []int32) {
+func (s *shipment) cut(p parcel) {
+	positions, most := p.positions, len(p.positions)
+	if p.queue.record.Delays != "" {
+		most = maxDelayedBatch
+	}
 	clear(s.batches)
 	for s.batches = s.batches[:0]; len(positions) > 0; {
-		batch := s.stage.Cut(positions)
+		batch := s.stage.Cut(positions[:min(len(positions), most)])
 		s.batches, positions = append(s.batches, batch), positions[batch.Len():]
 	}
 }

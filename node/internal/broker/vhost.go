@@ -37,8 +37,13 @@ type vhost struct {
 func (b *Broker) newVHost(name string) *vhost {
 	v := &vhost{name: name, routes: routing.Table[*servedQueue]{Elsewhere: b.inboxFor}}
 	v.policies.Store(new(policy.Set))
-	v.exchanges.Store("", &servedExchange{record: &metadata.Exchange{VHost: name, Type: "direct", Durable: true}})
+	v.exchanges.Store("", &servedExchange{record: DefaultExchange(name)})
 	return v
+}
+
+// DefaultExchange describes a virtual host's exchange with no name, which is not in the metadata.
+func DefaultExchange(vhost string) *metadata.Exchange {
+	return &metadata.Exchange{VHost: vhost, Type: "direct", Durable: true}
 }
 
 func (b *Broker) vhost(name string) *vhost {
@@ -86,6 +91,9 @@ type Configuration struct {
 }
 
 func (v *vhost) configurationOf(record *metadata.Queue) *Configuration {
+	if record.Delays != "" {
+		return delayConfiguration(record)
+	}
 	c := &Configuration{Applied: v.policies.Load().Match(queue.Type(record.Type), record.Name)}
 	c.Arguments = c.Applied.Arguments(record.Arguments)
 	c.Settings, _ = queue.ParseSettings(c.Kind, c.Arguments) // each value was checked before it was stored
@@ -132,7 +140,8 @@ func (b *Broker) setPolicies(v *vhost, policies policy.Set) (err error) {
 		}
 	}
 	for _, q := range b.servedQueues() {
-		if q.vhost != v || q.forReplies || policies.Match(queue.Type(q.record.Type), q.record.Name) == q.configuration.Load().Applied {
+		if q.vhost != v || q.forReplies || q.record.Delays != "" ||
+			policies.Match(queue.Type(q.record.Type), q.record.Name) == q.configuration.Load().Applied {
 			continue
 		}
 		next := v.configurationOf(q.record)

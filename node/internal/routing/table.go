@@ -3,10 +3,14 @@
 package routing
 
 import (
+	"bytes"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 
+	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/storage/message"
 )
@@ -47,16 +51,19 @@ var exchangeTypes = map[string]exchangeType{
 	"x-consistent-hash": {create: newConsistentHash, checkBinding: checkWeight},
 }
 
+// Types lists the types of exchange.
+func Types() []string { return append(slices.Sorted(maps.Keys(exchangeTypes)), DelayedType) }
+
 // KnownType reports whether there is such a type of exchange.
-func KnownType(name string) bool { return exchangeTypes[name].create != nil }
+func KnownType(name string) bool { return exchangeTypes[name].create != nil || name == DelayedType }
 
 // CheckExchange says what is wrong with the arguments of an exchange of a known type.
 func CheckExchange(kind string, arguments field.Table) error {
-	_, err := exchangeTypes[kind].create(arguments)
+	_, err := newMatcher(kind, arguments)
 	return err
 }
 
-// CheckBinding says what is wrong with a binding from an exchange of that type.
+// CheckBinding says what is wrong with a binding from an exchange of that [MatchingType].
 func CheckBinding(kind string, b Binding) error {
 	if check := exchangeTypes[kind].checkBinding; check != nil {
 		return check(b)
@@ -76,9 +83,11 @@ type Exchange struct {
 
 type exchange struct {
 	matcher
-	internal  bool
-	alternate field.Value
-	bindings  map[Binding]struct{}
+	declared Exchange
+	// delayQueue is empty unless the exchange delays.
+	delayQueue string
+	alternate  field.Value
+	bindings   map[Binding]struct{}
 }
 
 // Table routes to queues of type Q. It is safe for concurrent use, and the zero Table is empty.
@@ -110,11 +119,14 @@ func (t *Table[Q]) SetExchange(name string, declared Exchange) error {
 	if !KnownType(declared.Type) {
 		return fmt.Errorf("unknown exchange type '%s'", declared.Type)
 	}
-	index, err := exchangeTypes[declared.Type].create(declared.Arguments)
+	index, err := newMatcher(declared.Type, declared.Arguments)
 	if err != nil {
 		return err
 	}
-	e := &exchange{index, declared.Internal, declared.Arguments.Get(AlternateArgument), make(map[Binding]struct{})}
+	e := &exchange{matcher: index, declared: declared, alternate: declared.Arguments.Get(AlternateArgument), bindings: make(map[Binding]struct{})}
+	if declared.Type == DelayedType {
+		e.delayQueue = metadata.DelayPrefix + name
+	}
 	t.change(func() {
 		if old := t.exchanges[name]; old != nil {
 			e.bindings = old.bindings
@@ -174,7 +186,7 @@ func (t *Table[Q]) Route(m *message.Message, keys [][]byte, route *Route[Q]) {
 	defer t.mutex.RUnlock()
 	route.reset(m, keys)
 	if first := t.exchanges[string(m.Exchange)]; first != nil {
-		route.Found, route.Internal = true, first.internal
+		route.Found, route.Internal = true, first.declared.Internal
 		route.exchanges.add(first)
 	} else if route.Found = len(m.Exchange) == 0; route.Found {
 		t.routeByName(route)
@@ -189,6 +201,7 @@ func (t *Table[Q]) Route(m *message.Message, keys [][]byte, route *Route[Q]) {
 func (t *Table[Q]) routeByName(route *Route[Q]) {
 	for _, key := range route.search.keys {
 		q, found := t.queues[string(key)]
+		found = found && !bytes.HasPrefix(key, []byte(metadata.DelayPrefix))
 		if !found && t.Elsewhere != nil {
 			q, found = t.Elsewhere(key)
 		}
@@ -201,7 +214,9 @@ func (t *Table[Q]) routeByName(route *Route[Q]) {
 func (t *Table[Q]) routeThrough(e *exchange, route *Route[Q]) {
 	s := &route.search
 	s.found = s.found[:0]
-	if e.match(s); len(s.found) == 0 && e.alternate.Present() {
+	if s.readProperties = s.readProperties || e.delayQueue != ""; e.delayQueue != "" && s.message.Delay() > 0 {
+		s.found = append(s.found, Destination{Name: e.delayQueue})
+	} else if e.match(s); len(s.found) == 0 && e.alternate.Present() {
 		s.found = append(s.found, Destination{string(e.alternate.Data), true})
 	}
 	for _, destination := range s.found {

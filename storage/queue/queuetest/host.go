@@ -21,6 +21,9 @@ func (h *Host) DeadLetter(letters []queue.DeadLetter) bool {
 	return true
 }
 
+// Dropped implements [queue.Host].
+func (*Host) Dropped(int) {}
+
 // Abandoned implements [queue.Host].
 func (h *Host) Abandoned() { h.update(func() { h.abandoned = true }) }
 
