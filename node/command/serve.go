@@ -52,6 +52,7 @@ func serve(ctx context.Context, c config.Config, logger *slog.Logger) error {
 	defer stopListening()
 	started := time.Now()
 	tuneCollector(server.MemoryWatermark(&c))
+	go releaseWhenIdle(ctx) // it ends with the command
 	node, err := server.Start(ctx, c, logger)
 	if err != nil {
 		if errors.Is(err, context.Canceled) {
@@ -59,6 +60,7 @@ func serve(ctx context.Context, c config.Config, logger *slog.Logger) error {
 		}
 		return err
 	}
+	node.OnWatermark(limitMemory)
 	if c.PIDFile != "" {
 		if err := os.WriteFile(c.PIDFile, fmt.Append(nil, os.Getpid()), 0o644); err != nil {
 			return errors.Join(fmt.Errorf("writing the pid file: %w", err), node.Close())
@@ -76,6 +78,8 @@ func serve(ctx context.Context, c config.Config, logger *slog.Logger) error {
 	case <-node.Failed():
 		if node.Left() {
 			logger.Info("stopping: the node has left its cluster")
+		} else if node.Stopped() {
+			logger.Info("stopping: an operator has asked for that")
 		} else {
 			logger.Error("stopping: the node cannot go on")
 		}
