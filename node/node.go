@@ -54,6 +54,7 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 			}
 		}
 	}
+	settings["management.tcp.ip"], settings["management.tcp.port"] = "127.0.0.1", "0"
 	maps.Copy(settings, options.Settings)
 	if settings["data_dir"] = cmp.Or(options.DataDir, settings["data_dir"]); settings["data_dir"] == "" {
 		var err error
@@ -84,6 +85,14 @@ func (n *Node) URL() string { return n.url }
 
 // StreamURL is the same for the stream protocol.
 func (n *Node) StreamURL() string { return n.streamURL }
+
+// ManagementURL returns the address of the HTTP API, without /api, or nothing if that is off.
+func (n *Node) ManagementURL() string {
+	if len(n.server.HTTP) == 0 {
+		return ""
+	}
+	return "http://" + n.server.HTTP[0].String()
+}
 
 // Failed is closed if the broker cannot go on, as after a disk error. It confirms
 // nothing from then on. Call [Node.Close], which returns the cause.

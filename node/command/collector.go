@@ -19,11 +19,15 @@ const (
 
 // tuneCollector keeps garbage from raising the memory alarm. GOMEMLIMIT and GOGC override it.
 func tuneCollector(watermark int64) {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(max(watermark/10*9, minMemoryLimit))
-	}
+	limitMemory(watermark)
 	if os.Getenv("GOGC") == "" {
 		keepHeadroom(struct{}{})
+	}
+}
+
+func limitMemory(watermark int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(max(watermark/10*9, minMemoryLimit))
 	}
 }
 

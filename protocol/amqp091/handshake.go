@@ -170,7 +170,7 @@ func (c *connection) serverProperties() field.Table {
 	}
 	return field.Table{}.
 		Append("capabilities", field.Nested(capabilities)).
-		Append("cluster_name", field.Text(c.options.ClusterName)).
+		Append("cluster_name", field.Text(c.options.ClusterName())).
 		Append("product", field.Text(protocol.CompatibleProduct)).
 		Append("version", field.Text(protocol.CompatibleVersion)).
 		Append("platform", field.Text("warren on "+runtime.Version())).

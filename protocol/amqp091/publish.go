@@ -2,12 +2,10 @@ package amqp091
 
 import (
 	"bytes"
-	"strconv"
 
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/wire091"
 	"github.com/warrenmq/warren/storage/message"
-	"github.com/warrenmq/warren/storage/queue"
 )
 
 // maxKeptProperties is the most memory that a channel keeps for the next message's properties.
@@ -114,20 +112,8 @@ func (in *incoming) describe(frame *wire091.Frame) error {
 	if err := properties.Decode(in.properties); err != nil {
 		return malformed(frame, err)
 	}
-	in.described = message.Message{
-		Properties: in.properties,
-		Persistent: properties.Octet(wire091.DeliveryMode) == wire091.PersistentMode,
-		Priority:   properties.Octet(wire091.Priority),
-	}
-	if expiration := properties[wire091.Expiration]; expiration != nil {
-		ttl, err := strconv.ParseInt(string(expiration), 10, 64)
-		if err != nil || ttl < 0 || ttl > queue.MaxMillis {
-			return protocol.PreconditionFailed.Errorf(
-				"invalid expiration '%s': want milliseconds, from 0 to %d", string(expiration), int64(queue.MaxMillis))
-		}
-		in.described.HasTTL, in.described.TTL = true, ttl
-	}
-	return nil
+	in.described = message.Message{Properties: in.properties}
+	return protocol.Describe(&in.described, &properties)
 }
 
 // publish stages the message that is now whole.

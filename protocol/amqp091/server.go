@@ -27,11 +27,14 @@ type Options struct {
 	Logger *slog.Logger
 
 	// ClusterName and Version are shown to clients.
-	ClusterName, Version string
+	ClusterName func() string
+	Version     string
 
 	// Mechanisms are the ways to log in. ANONYMOUS stands for the user given here.
 	Mechanisms                       []string
 	AnonymousUser, AnonymousPassword string
+	// CertifiedUser names the user of EXTERNAL.
+	CertifiedUser func(net.Conn) (string, error)
 
 	// Heartbeat, FrameMax and ChannelMax are what the server proposes.
 	Heartbeat  time.Duration
@@ -55,6 +58,9 @@ type Server struct {
 
 // NewServer returns a server with no listener yet.
 func NewServer(options Options) *Server {
+	if options.ClusterName == nil {
+		options.ClusterName = func() string { return "" }
+	}
 	return &Server{options: options, connections: make(map[*connection]struct{})}
 }
 

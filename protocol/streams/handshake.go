@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	plain, anonymous = "PLAIN", "ANONYMOUS"
+	plain, external, anonymous = "PLAIN", "EXTERNAL", "ANONYMOUS"
 
 	// handshakeFrameMax holds until the client has logged in, and leastFrameMax is the least that it may then ask for.
 	handshakeFrameMax, leastFrameMax = 64 << 10, 256
@@ -69,7 +69,7 @@ func (c *connection) greet() error {
 		case *wirestream.Properties:
 			c.properties = *body
 			c.answer(request, wirestream.OK, &wirestream.Properties{
-				"product": protocol.CompatibleProduct, "version": protocol.CompatibleVersion, "cluster_name": c.options.ClusterName,
+				"product": protocol.CompatibleProduct, "version": protocol.CompatibleVersion, "cluster_name": c.options.ClusterName(),
 				"platform": "warren " + c.options.Version + ", " + runtime.Version(),
 			})
 		case *wirestream.Authenticate:
@@ -88,17 +88,27 @@ func (c *connection) login(request wirestream.Command, given *wirestream.Authent
 		user, password = parts[1], parts[2]
 	}
 	code, reason := wirestream.OK, error(nil)
+	if given.Mechanism == external {
+		user, reason = c.options.CertifiedUser(c.socket)
+	}
 	switch renewal := c.mechanism != ""; {
 	case !slices.Contains(c.options.Mechanisms, given.Mechanism):
 		code = wirestream.UnsupportedMechanism
 	case given.Mechanism == plain && len(parts) != 3:
 		code = wirestream.SASLError
+	case reason != nil:
+		code = wirestream.AuthenticationFailed
 	case renewal && given.Mechanism != c.mechanism:
 		code = wirestream.MechanismChanged
 	case renewal && user != c.user:
 		code = wirestream.UserChanged
 	default:
-		if reason = c.options.Broker.Authenticate(user, password, c.socket.RemoteAddr()); reason != nil {
+		if given.Mechanism == external {
+			reason = c.options.Broker.Recognize(user, c.socket.RemoteAddr())
+		} else {
+			reason = c.options.Broker.Authenticate(user, password, c.socket.RemoteAddr())
+		}
+		if reason != nil {
 			code = wirestream.AuthenticationFailed
 		} else if !renewal {
 			c.user, c.mechanism = user, given.Mechanism
@@ -136,9 +146,8 @@ func (c *connection) openVHost() error {
 		c.answer(request, wirestream.VHostRefused, nil)
 		return err
 	}
-	c.answer(request, wirestream.OK, &wirestream.Properties{
-		"advertised_host": c.options.Endpoint.Host, "advertised_port": strconv.Itoa(int(c.options.Endpoint.Port)),
-	})
+	here := c.options.Endpoint.For(c.socket)
+	c.answer(request, wirestream.OK, &wirestream.Properties{"advertised_host": here.Host, "advertised_port": strconv.Itoa(int(here.Port))})
 	return nil
 }
 

@@ -28,12 +28,15 @@ type Options struct {
 	Logger *slog.Logger
 
 	// ClusterName, Version and Endpoint are shown to clients.
-	ClusterName, Version string
-	Endpoint             protocol.Endpoint
+	ClusterName func() string
+	Version     string
+	Endpoint    protocol.Endpoint
 
-	// Of the Mechanisms, PLAIN and ANONYMOUS are offered. The latter stands for the user given here.
+	// Of the Mechanisms, PLAIN, EXTERNAL and ANONYMOUS are offered. The last stands for the user given here.
 	Mechanisms                       []string
 	AnonymousUser, AnonymousPassword string
+	// CertifiedUser names the user of EXTERNAL.
+	CertifiedUser func(net.Conn) (string, error)
 
 	// Heartbeat is what the server proposes, and FrameMax the most that it takes.
 	Heartbeat time.Duration
@@ -56,7 +59,10 @@ type Server struct {
 
 // NewServer returns a server with no listener yet.
 func NewServer(options Options) *Server {
-	options.Mechanisms = slices.DeleteFunc(slices.Clone(options.Mechanisms), func(name string) bool { return name != plain && name != anonymous })
+	options.Mechanisms = slices.DeleteFunc(slices.Clone(options.Mechanisms), func(name string) bool { return name != plain && name != external && name != anonymous })
+	if options.ClusterName == nil {
+		options.ClusterName = func() string { return "" }
+	}
 	return &Server{options: options, connections: make(map[string]*connection)}
 }
 
@@ -66,7 +72,8 @@ func (s *Server) Serve(listener net.Listener) {
 	defer s.mutex.Unlock()
 	s.listeners = append(s.listeners, listener)
 	s.workers.Go(func() {
-		for !s.accept(listener) {
+		for closed := false; !closed; {
+			closed = s.accept(listener)
 		}
 	})
 }

@@ -2,6 +2,7 @@
 package alarm
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"runtime/debug"
@@ -49,6 +50,9 @@ type Monitor struct {
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 
+	// mutex guards the limits in the options, and what follows.
+	mutex              sync.Mutex
+	free               int64
 	reason             string
 	memoryLow, diskLow bool
 	lastCollection     time.Time
@@ -77,7 +81,31 @@ func (m *Monitor) Close() {
 	m.workers.Wait()
 }
 
+// Figures is what a [Monitor] watches, in bytes, and what it makes of that.
+type Figures struct {
+	MemoryUsed, MemoryLimit, DiskFree, DiskFreeLimit int64
+	MemoryAlarm, DiskAlarm                           bool
+}
+
+// Figures returns them as of the latest look.
+func (m *Monitor) Figures() Figures {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	return Figures{usedMemory(), m.options.MaxMemory, m.free, m.options.MinFreeDisk, m.memoryLow, m.diskLow}
+}
+
+// SetLimits changes those limits that are not nil, and takes a look before it returns.
+func (m *Monitor) SetLimits(maxMemory, minFreeDisk *int64) {
+	m.mutex.Lock()
+	m.options.MaxMemory = *cmp.Or(maxMemory, &m.options.MaxMemory)
+	m.options.MinFreeDisk = *cmp.Or(minFreeDisk, &m.options.MinFreeDisk)
+	m.mutex.Unlock()
+	m.check()
+}
+
 func (m *Monitor) check() {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
 	used := usedMemory()
 	if used > m.options.MaxMemory && time.Since(m.lastCollection) > collectInterval {
 		// Blocked publishers allocate nothing, so garbage would never be collected.
@@ -88,8 +116,8 @@ func (m *Monitor) check() {
 
 	var disk unix.Statfs_t
 	if err := unix.Statfs(m.options.Dir, &disk); err == nil { // otherwise writes fail too, and say why
-		free := int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert // the types differ between systems
-		m.note(&m.diskLow, free < m.options.MinFreeDisk, "disk", "free", free, m.options.MinFreeDisk)
+		m.free = int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert // the types differ between systems
+		m.note(&m.diskLow, m.free < m.options.MinFreeDisk, "disk", "free", m.free, m.options.MinFreeDisk)
 	}
 
 	var resources []string

@@ -1,5 +1,5 @@
 // Package config reads a node's settings from flags, variables and files in
-// rabbitmq.conf format. Each setting is declared once, in settings.go.
+// rabbitmq.conf format. Each setting is declared once, in [Settings].
 package config
 
 import (
@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/warrenmq/warren/node/internal/certificates"
 	"github.com/warrenmq/warren/protocol/wirestream"
 )
 
@@ -23,18 +24,27 @@ type Config struct {
 	Bind      string
 	Listeners map[string]Listener // by the name that the file gives each
 
-	Stream  Stream
-	Cluster Cluster
+	Stream        Stream
+	Cluster       Cluster
+	Management    Management
+	Definitions   Definitions
+	TLS           TLS
+	ManagementTLS HTTPS
+	Metrics       Metrics
 	// DefaultQueueType is classic, quorum or stream, and QueueLeaderLocator is client-local or balanced.
 	DefaultQueueType, QueueLeaderLocator string
 
 	DefaultUser, DefaultPassword, DefaultVHost string
 	DefaultUserTags, LoopbackUsers             map[string]bool
 	AnonymousUser, AnonymousPassword           string
-	mechanisms                                 map[string]string
+	// DefaultPermissions has the default user's patterns for configure, write and read.
+	DefaultPermissions [3]string
+	mechanisms         map[string]string
 
 	Heartbeat, HandshakeTimeout, ConsumerTimeout time.Duration
 	FrameMax, ChannelMax, MaxMessageSize         int64
+	// ConnectionMax is negative for no limit.
+	ConnectionMax int64
 
 	// TotalMemory is zero unless it overrides what the system says.
 	TotalMemory                    int64
@@ -93,7 +103,12 @@ func defaults() Config {
 		Heartbeat: time.Minute, HandshakeTimeout: 10 * time.Second, ConsumerTimeout: 30 * time.Minute,
 		FrameMax: 128 << 10, ChannelMax: 2047, MaxMessageSize: 16 << 20,
 		MemoryWatermark: Limit{Relative: 0.6}, DiskFreeLimit: Limit{Relative: -1},
-		LogFormat: "plaintext",
+		DefaultPermissions: [3]string{".*", ".*", ".*"}, ConnectionMax: -1,
+		TLS:           TLS{Options: defaultCertificates(), HandshakeTimeout: 5 * time.Second, Login: certificates.Login{From: certificates.DistinguishedName, Type: "dns"}},
+		ManagementTLS: HTTPS{Options: defaultCertificates()},
+		Metrics:       Metrics{Listener: Listener{Port: 15692}, Path: "/metrics", TLS: HTTPS{Options: defaultCertificates()}},
+		LogFormat:     "plaintext",
+		Management:    Management{Listener: Listener{Port: 15672}, MaxBodySize: 20_000_000},
 	}
 }
 
@@ -132,7 +147,7 @@ func (c *Config) addresses(listeners map[string]Listener) (addresses []string) {
 // Mechanisms returns the ways to log in, in the order in which to offer them.
 func (c *Config) Mechanisms() (mechanisms []string) {
 	if len(c.mechanisms) == 0 {
-		return knownMechanisms
+		return defaultMechanisms
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.mechanisms)) {
 		mechanisms = append(mechanisms, c.mechanisms[name])

@@ -27,11 +27,15 @@ type assignment struct {
 // variables, which beat the file.
 func Load(flags map[string]string, variable func(string) string) (Config, error) {
 	var assignments []assignment
-	if path := cmp.Or(flags[FileFlag], variable(Variable(FileFlag)), variable("RABBITMQ_CONFIG_FILE")); path != "" {
-		var err error
-		if assignments, err = readFiles(path, variable); err != nil {
+	for _, path := range []string{cmp.Or(flags[FileFlag], variable(Variable(FileFlag)), variable("RABBITMQ_CONFIG_FILE")), variable("RABBITMQ_CONFIG_FILES")} {
+		if path == "" {
+			continue
+		}
+		more, err := readFiles(path, variable)
+		if err != nil {
 			return Config{}, err
 		}
+		assignments = append(assignments, more...)
 	}
 	for _, s := range Settings {
 		names := []string{s.RabbitMQVariable}
@@ -47,7 +51,13 @@ func Load(flags map[string]string, variable func(string) string) (Config, error)
 			assignments = append(assignments, assignment{key: s.Key, value: value, origin: "--" + s.Flag})
 		}
 	}
-	return build(assignments)
+	c, err := build(assignments)
+	for _, name := range ignoredVariables {
+		if variable(name) != "" {
+			c.Ignored = append(c.Ignored, name)
+		}
+	}
+	return c, err
 }
 
 // FromMap takes the settings by key.
@@ -66,7 +76,7 @@ func build(assignments []assignment) (Config, error) {
 		faults = append(faults, c.assign(a))
 	}
 	c.finish()
-	return c, cmp.Or(errors.Join(faults...), c.finishCluster())
+	return c, cmp.Or(errors.Join(faults...), c.finishCluster(), c.finishTLS())
 }
 
 func (c *Config) assign(a assignment) error {
@@ -78,9 +88,9 @@ func (c *Config) assign(a assignment) error {
 	}
 	switch {
 	case isInherent(key, a.value):
-	case slices.ContainsFunc(guarding, under(key)):
+	case slices.ContainsFunc(guarding, under(key)) && !isTLSTuning(key):
 		return fmt.Errorf("%s: warren cannot honour this security setting, and will not start without it: remove it to go on", a.origin)
-	case slices.ContainsFunc(ignored, under(key)):
+	case slices.ContainsFunc(ignored, under(key)) || isTLSTuning(key):
 		if !slices.Contains(c.Ignored, key) {
 			c.Ignored = append(c.Ignored, key)
 		}

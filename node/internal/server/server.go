@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/warrenmq/warren/cluster"
 	"github.com/warrenmq/warren/node/internal/alarm"
@@ -26,12 +27,14 @@ import (
 type Server struct {
 	config config.Config
 	logger *slog.Logger
-	// Name is the node's name, and AMQP and Stream the addresses on which it listens for those protocols.
-	Name         string
-	AMQP, Stream []net.Addr
+	// Name is the node's name, and AMQP, Stream and HTTP the addresses on which it listens for those protocols.
+	Name               string
+	AMQP, Stream, HTTP []net.Addr
 
 	cluster *cluster.Cluster
 	streams *streams.Server
+
+	watermarkChanged atomic.Pointer[func(int64)]
 
 	failed context.Context
 	fail   context.CancelCauseFunc
@@ -62,7 +65,7 @@ func Start(ctx context.Context, c config.Config, logger *slog.Logger) (*Server, 
 
 // Failed is closed when the node cannot go on, as after a disk error. It confirms
 // nothing from then on, and [Server.Close] returns the cause. It is also closed
-// when the node has left its cluster, which is no error.
+// when the node has left its cluster or was asked to stop, which is no error.
 func (s *Server) Failed() <-chan struct{} { return s.failed.Done() }
 
 // Close sends the clients away, saves the queues, and frees the data directory.
@@ -73,7 +76,7 @@ func (s *Server) takeApart() error {
 	for _, closer := range slices.Backward(s.closers) {
 		faults = append(faults, closer())
 	}
-	if s.Left() {
+	if s.Left() || s.Stopped() {
 		return errors.Join(faults...)
 	}
 	return cmp.Or(context.Cause(s.failed), errors.Join(faults...)) // what follows from a failure is no news
@@ -113,8 +116,8 @@ func (s *Server) assemble(ctx context.Context) error {
 	b := broker.New(broker.Options{
 		Node: dir.Node, Metadata: s.cluster.Metadata, Transport: s.cluster.Transport, Stores: stores,
 		Alarms: s.cluster, Logger: s.logger, Fail: s.fail,
-		Seed:          broker.Seed{User: c.DefaultUser, Password: c.DefaultPassword, VHost: c.DefaultVHost, Tags: c.Tags()},
-		LoopbackUsers: c.LoopbackUsers, ConsumerTimeout: c.ConsumerTimeout,
+		Seed:          s.seed(),
+		LoopbackUsers: c.LoopbackUsers, ConnectionMax: int(c.ConnectionMax), ConsumerTimeout: c.ConsumerTimeout,
 		DefaultQueueType: queue.Type(c.DefaultQueueType), Locator: c.QueueLeaderLocator,
 	})
 	s.onClose(b.Close)
@@ -122,16 +125,22 @@ func (s *Server) assemble(ctx context.Context) error {
 	if err := errors.Join(dir.Sync(), b.Start()); err != nil {
 		return err
 	}
+	if err := s.define(b); err != nil {
+		return err
+	}
 	if err := s.listenForStreams(b); err != nil {
 		return err
 	}
-	return s.listen(b)
+	if err := s.listen(b); err != nil {
+		return err
+	}
+	return s.manage(b, dir, alarms)
 }
 
 func (s *Server) listen(b *broker.Broker) error {
 	c := &s.config
 	front := amqp091.NewServer(amqp091.Options{
-		Broker: b, Logger: s.logger, ClusterName: cmp.Or(c.ClusterName, s.Name), Version: Version(),
+		Broker: b, Logger: s.logger, ClusterName: s.admin().ClusterName, Version: Version(),
 		Mechanisms: c.Mechanisms(), AnonymousUser: c.AnonymousUser, AnonymousPassword: c.AnonymousPassword,
 		Heartbeat: c.Heartbeat, FrameMax: uint32(c.FrameMax), ChannelMax: uint16(c.ChannelMax),
 		HandshakeTimeout: c.HandshakeTimeout, MaxMessageSize: int(c.MaxMessageSize),

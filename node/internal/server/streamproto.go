@@ -28,7 +28,7 @@ func (s *Server) listenForStreams(b *broker.Broker) error {
 		return err
 	}
 	s.streams = streams.NewServer(streams.Options{
-		Broker: service, Logger: s.logger, ClusterName: cmp.Or(c.ClusterName, s.Name), Version: Version(), Endpoint: endpoint,
+		Broker: service, Logger: s.logger, ClusterName: s.admin().ClusterName, Version: Version(), Endpoint: endpoint,
 		Mechanisms: c.Mechanisms(), AnonymousUser: c.AnonymousUser, AnonymousPassword: c.AnonymousPassword,
 		Heartbeat: c.Stream.Heartbeat, FrameMax: uint32(c.Stream.FrameMax),
 		HandshakeTimeout: c.HandshakeTimeout, MaxMessageSize: int(c.MaxMessageSize),

@@ -1,0 +1,128 @@
+// Package admin makes the changes that operators ask for: to users, virtual
+// hosts, permissions, policies and parameters. Its types are those things in
+// RabbitMQ's JSON, which the HTTP API and definitions files share.
+//
+// A refusal is a [*protocol.Error].
+package admin
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"math"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/protocol"
+)
+
+// Definition is something that an operator can create or replace.
+type Definition interface {
+	// Check says what is wrong with it, whatever else exists.
+	Check() error
+	// String names it. Two with the same name define the same thing.
+	fmt.Stringer
+
+	// plan must refuse to refer to what does not exist: the broker relies on that.
+	plan(*metadata.Change) (created bool, err error)
+}
+
+// partlyIgnored is a definition of which some may have no effect here.
+type partlyIgnored interface{ ignored() []string }
+
+// Admin changes the cluster's metadata.
+type Admin struct {
+	Metadata *metadata.Store
+	Logger   *slog.Logger
+}
+
+// Put stores the definitions in one change, so none may need another of them.
+// Of two for the same thing the later holds. It reports whether any was new.
+func (a Admin) Put(definitions ...Definition) (created bool, err error) {
+	latest := make(map[string]Definition)
+	var ignored []string
+	for _, d := range definitions {
+		if err := d.Check(); err != nil {
+			return false, err
+		}
+		latest[d.String()] = d
+		if d, ok := d.(partlyIgnored); ok {
+			ignored = append(ignored, d.ignored()...)
+		}
+	}
+	err = a.Metadata.Update(func(c *metadata.Change) error {
+		created = false
+		for _, d := range latest {
+			isNew, err := d.plan(c)
+			if created = created || isNew; err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if slices.Sort(ignored); err == nil && len(ignored) > 0 {
+		a.Logger.Warn("these are stored, and have no effect in warren", "keys", strings.Join(slices.Compact(ignored), " "))
+	}
+	return created, err
+}
+
+type record[T any] interface {
+	*T
+	metadata.Record
+}
+
+// put writes nothing if the record is there already, which then takes no majority.
+func put[T any, R record[T]](c *metadata.Change, next R) (created bool) {
+	current := metadata.Get(c.View, next)
+	before, _ := json.Marshal(current) // records hold nothing that JSON cannot
+	if after, _ := json.Marshal(next); !bytes.Equal(before, after) {
+		c.Put(next)
+	}
+	return current == nil
+}
+
+// Delete removes a record on which nothing depends, such as a permission, a policy or a parameter.
+func Delete[T any, R record[T]](a Admin, pattern R) error {
+	return a.Metadata.Update(func(c *metadata.Change) error {
+		if metadata.Get(c.View, pattern) == nil {
+			return errMissing
+		}
+		c.Delete(pattern)
+		return nil
+	})
+}
+
+var (
+	errMissing = protocol.NotFound.Errorf("not found")
+	invalid    = protocol.PreconditionFailed.Errorf
+)
+
+// CheckName refuses a name that AMQP could not carry.
+func CheckName(kind, name string) error {
+	switch {
+	case name == "":
+		return invalid("the name of the %s is empty", kind)
+	case len(name) > math.MaxUint8:
+		return invalid("the name of the %s '%.40s...' is longer than 255 bytes", kind, name)
+	case !utf8.ValidString(name):
+		return invalid("the name of the %s %q is not UTF-8", kind, name)
+	}
+	return nil
+}
+
+func needVHost(c *metadata.Change, name string) error {
+	if metadata.Get(c.View, &metadata.VHost{Name: name}) == nil {
+		return invalid("vhost '%s' does not exist", name)
+	}
+	return nil
+}
+
+func needUser(c *metadata.Change, name string) error {
+	if metadata.Get(c.View, &metadata.User{Name: name}) == nil {
+		return invalid("user '%s' does not exist", name)
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+package admin
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"strings"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/access"
+)
+
+const hashingPrefix = "rabbit_password_hashing_"
+
+// User is someone who may log in. What is nil stays as it was.
+type User struct {
+	Name     string  `json:"name"`
+	Password *string `json:"password,omitempty"`
+	// PasswordHash is in base64. With an empty one, as with an empty Password, no password is right.
+	PasswordHash *string `json:"password_hash"`
+	Hashing      string  `json:"hashing_algorithm"`
+	Tags         Tags    `json:"tags"`
+	Limits       Limits  `json:"limits"`
+}
+
+// UserOf describes a record.
+func UserOf(u *metadata.User) User {
+	return User{
+		Name: u.Name, PasswordHash: new(base64.StdEncoding.EncodeToString(u.PasswordHash)), Hashing: hashingPrefix + u.Hashing,
+		Tags: TagsOf(u.Tags), Limits: LimitsOf(u.Limits),
+	}
+}
+
+func (u User) String() string { return fmt.Sprintf("user %q", u.Name) }
+
+func (u User) hashing() string {
+	return cmp.Or(strings.TrimPrefix(strings.ToLower(u.Hashing), hashingPrefix), access.DefaultHashing)
+}
+
+func (u User) hash() ([]byte, error) {
+	if u.PasswordHash == nil {
+		return nil, nil
+	}
+	return base64.StdEncoding.DecodeString(*u.PasswordHash)
+}
+
+// Check implements [Definition].
+func (u User) Check() error {
+	if err := access.CheckHashing(u.hashing()); err != nil {
+		return invalid("%s", err)
+	}
+	if hash, err := u.hash(); err != nil {
+		return invalid("password_hash is not base64")
+	} else if len(hash) > 0 && u.Password != nil && *u.Password != "" {
+		return invalid("give password or password_hash, not both")
+	}
+	return cmp.Or(CheckName("user", u.Name), u.Limits.check(userLimits))
+}
+
+func (u User) plan(c *metadata.Change) (bool, error) {
+	next := metadata.User{Name: u.Name, Hashing: u.hashing()}
+	if current := metadata.Get(c.View, &next); current != nil {
+		next = *current
+	}
+	switch {
+	case u.Password != nil && *u.Password != "":
+		if next.Hashing != u.hashing() || !access.HasPassword(&next, *u.Password) {
+			next.Hashing, next.PasswordHash = u.hashing(), access.HashPassword(u.hashing(), *u.Password)
+		}
+	case u.Password != nil || u.PasswordHash != nil:
+		next.Hashing = u.hashing()
+		next.PasswordHash, _ = u.hash() // it was checked
+	}
+	if u.Tags != nil {
+		next.Tags = u.Tags
+	}
+	if u.Limits != nil {
+		next.Limits = u.Limits
+	}
+	return put(c, &next), nil
+}
+
+// DeleteUsers removes those of the users that exist, and closes their connections. It returns their number.
+func (a Admin) DeleteUsers(names ...string) (count int, err error) {
+	err = a.Metadata.Update(func(c *metadata.Change) error {
+		count = 0
+		for _, name := range names {
+			if user := metadata.Get(c.View, &metadata.User{Name: name}); user != nil {
+				c.DeleteUser(user)
+				count++
+			}
+		}
+		return nil
+	})
+	return count, err
+}

@@ -1,0 +1,61 @@
+package config
+
+import (
+	"errors"
+	"math"
+	"strings"
+
+	"github.com/warrenmq/warren/node/internal/pattern"
+)
+
+const tenYearsMillis = 10 * 365 * 24 * 3600_000
+
+func into[T any](field func(*Config) *T, parse func(string) (T, error)) applier {
+	return func(c *Config, _, value string) (err error) {
+		*field(c), err = parse(value)
+		return err
+	}
+}
+
+func intoMap[T any](field func(*Config) map[string]T, parse func(string) (T, error)) applier {
+	return func(c *Config, name, value string) (err error) {
+		field(c)[name], err = parse(value)
+		return err
+	}
+}
+
+func none(apply func(*Config)) applier {
+	return func(c *Config, _, value string) error {
+		if !strings.EqualFold(value, "none") {
+			return errors.New("want none, or a name after the key and a dot")
+		}
+		apply(c)
+		return nil
+	}
+}
+
+func addListener(c *Config, name, value string) error { return putListener(&c.Listeners, name, value) }
+
+func putListener(listeners *map[string]Listener, name, value string) (err error) {
+	if *listeners == nil {
+		*listeners = make(map[string]Listener)
+	}
+	(*listeners)[name], err = listener(value)
+	return err
+}
+
+func permission(i int) applier {
+	return into(func(c *Config) *string { return &c.DefaultPermissions[i] }, func(value string) (string, error) {
+		if _, err := pattern.Compile(value); err != nil {
+			return "", errors.New("want a regular expression")
+		}
+		return value, nil
+	})
+}
+
+func countOrInfinity(value string) (int64, error) {
+	if strings.EqualFold(value, "infinity") {
+		return -1, nil
+	}
+	return integer(0, math.MaxInt32)(value)
+}

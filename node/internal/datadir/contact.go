@@ -1,0 +1,12 @@
+package datadir
+
+// ContactFile holds a [Contact] as JSON while the node runs. Only its owner may read it.
+const ContactFile = "ctl.json"
+
+// Contact is how a program on the same machine reaches the node's HTTP API.
+type Contact struct {
+	URL string `json:"url"`
+	// Token is shown as "Authorization: Bearer TOKEN". It is new at each start.
+	Token string `json:"token"`
+	Node  string `json:"node"`
+}

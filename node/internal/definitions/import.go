@@ -1,0 +1,47 @@
+package definitions
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/admin"
+	"github.com/warrenmq/warren/node/internal/broker"
+)
+
+// Import adds the file's definitions to the cluster or, unless that is empty, to
+// one virtual host. It checks them all before it changes anything. Queues and
+// exchanges that exist stay as they are; everything else is replaced.
+func Import(a admin.Admin, b *broker.Broker, f *File, vhost string) error {
+	if vhost != "" {
+		f.moveTo(vhost)
+	}
+	var p *plan
+	a.Metadata.Read(func(view *metadata.View) {
+		p = newPlan(view, f)
+		for _, t := range p.topologies {
+			p.err = cmp.Or(p.err, b.CheckTopology(view, *t))
+		}
+	})
+	if p.err != nil {
+		return plain(p.err)
+	}
+	for _, stage := range [][]admin.Definition{p.owners, p.rules} {
+		if _, err := a.Put(stage...); err != nil {
+			return plain(err)
+		}
+	}
+	for _, t := range p.topologies {
+		if err := b.CreateTopology(*t); err != nil {
+			return plain(err)
+		}
+	}
+	a.Logger.Info("imported definitions", "users", len(f.Users), "vhosts", len(f.VHosts), "policies", len(f.Policies),
+		"exchanges", len(f.Exchanges), "queues", len(f.Queues), "bindings", len(f.Bindings))
+	return nil
+}
+
+// isInternal reports whether a global parameter describes one cluster, and would be wrong in another.
+func isInternal(name string) bool {
+	return slices.Contains([]string{"internal_cluster_id", "imported_definition_hash_value", hashParameter}, name)
+}

@@ -1,0 +1,84 @@
+package management
+
+import (
+	"crypto/subtle"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+)
+
+// Tag is one of a user's tags that the HTTP API knows.
+type Tag string
+
+// The tags. An administrator has them all, and each includes Management.
+const (
+	Management    Tag = "management"
+	Policymaker   Tag = "policymaker"
+	Monitoring    Tag = "monitoring"
+	Administrator Tag = "administrator"
+)
+
+func (r *request) has(wanted Tag) bool {
+	return slices.ContainsFunc(r.user.Tags, func(name string) bool {
+		tag := Tag(name)
+		return tag == wanted || tag == Administrator || wanted == Management && (tag == Policymaker || tag == Monitoring)
+	})
+}
+
+func (r *request) authenticate() error {
+	address, _ := netip.ParseAddrPort(r.raw.RemoteAddr) // no address is no loopback address
+	from := net.TCPAddrFromAddrPort(address)
+	name, password, given := r.raw.BasicAuth()
+	if token, isToken := strings.CutPrefix(r.raw.Header.Get("Authorization"), "Bearer "); isToken {
+		if from.IP.IsLoopback() && subtle.ConstantTimeCompare([]byte(token), []byte(r.Token)) == 1 {
+			r.user = &metadata.User{Tags: []string{string(Administrator)}}
+			return nil
+		}
+		r.Logger.Warn("HTTP login refused", "client", from, "reason", "not this node's token, or not from its machine")
+	} else if given {
+		if err := r.Broker.Authenticate(name, password, from); err != nil {
+			r.Logger.Warn("HTTP login refused", "client", from, "reason", err)
+		} else if r.user = r.Broker.User(name); r.user != nil {
+			return nil
+		}
+	}
+	r.writer.Header().Set("WWW-Authenticate", `Basic realm="warren"`)
+	return &failure{http.StatusUnauthorized, "not_authorized", "Not_Authorized"}
+}
+
+// authorize checks the tag, and then the virtual host if the route has one.
+func (r *request) authorize(tag Tag) error {
+	if !r.has(Management) {
+		return unauthorized("Not management user")
+	} else if !r.has(tag) {
+		return unauthorized("Not " + string(tag) + " user")
+	}
+	name, named := r.path["vhost"]
+	if !named {
+		return nil
+	}
+	if _, err := find(r, &metadata.VHost{Name: name}); err != nil {
+		return err
+	}
+	if !r.enters(name) && (!r.has(Monitoring) || tag != Management || r.raw.Method != get) {
+		return unauthorized("User not authorised to access virtual host")
+	}
+	return nil
+}
+
+// enters reports whether the user has business in a virtual host. What it may do there is up to its permissions.
+func (r *request) enters(vhost string) bool {
+	return r.has(Administrator) || r.Broker.Admits(vhost, r.user.Name)
+}
+
+// sees reports whether what is in a virtual host belongs in the answer.
+func (r *request) sees(vhost string) bool {
+	return r.asksFor("vhost", vhost) && (r.has(Monitoring) || r.enters(vhost))
+}
+
+// seesClientsOf reports whether the user may look at another's connections.
+func (r *request) seesClientsOf(user string) bool { return r.has(Monitoring) || user == r.user.Name }

@@ -1,0 +1,128 @@
+package management
+
+import (
+	"cmp"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/admin"
+	"github.com/warrenmq/warren/node/internal/broker"
+	"github.com/warrenmq/warren/node/internal/management/listing"
+	"github.com/warrenmq/warren/node/internal/policy"
+	"github.com/warrenmq/warren/node/internal/statistics"
+	"github.com/warrenmq/warren/protocol"
+)
+
+var exchangeRoutes = []Route{
+	{get, "/api/exchanges", Management, listExchanges},
+	{get, "/api/exchanges/{vhost}", Management, listExchanges},
+	{get, "/api/exchanges/{vhost}/{name}", Management, getExchange},
+	{put, "/api/exchanges/{vhost}/{name}", Management, putExchange},
+	{del, "/api/exchanges/{vhost}/{name}", Management, deleteExchange},
+}
+
+// exchangeName reads a variable, in which amq.default stands for the exchange with no name.
+func (r *request) exchangeName(variable string) string {
+	if name := r.path[variable]; name != "amq.default" {
+		return name
+	}
+	return ""
+}
+
+func (r *request) exchange() (*metadata.Exchange, error) {
+	if name := r.exchangeName("name"); name != "" {
+		return find(r, &metadata.Exchange{VHost: r.vhost(), Name: name})
+	}
+	return broker.DefaultExchange(r.vhost()), nil
+}
+
+func (r *request) exchanges() []*metadata.Exchange {
+	exchanges := collect(r, func(e *metadata.Exchange) bool { return r.sees(e.VHost) })
+	for _, v := range r.vhosts() {
+		exchanges = append(exchanges, broker.DefaultExchange(v.Name))
+	}
+	return exchanges
+}
+
+type exchangeRow struct {
+	*metadata.Exchange
+	state   statistics.Exchange
+	request *request
+}
+
+var exchangeStats = shapeOf(quantities{
+	"publish_in": events(protocol.Published), "publish_out": events(protocol.Routed),
+	"return_unroutable": events(protocol.Returned), "drop_unroutable": events(protocol.Dropped),
+})
+
+var exchangeShape = listing.Shape[*exchangeRow]{
+	"name":          func(e *exchangeRow) any { return e.Name },
+	"vhost":         func(e *exchangeRow) any { return e.VHost },
+	"type":          func(e *exchangeRow) any { return e.Type },
+	"durable":       func(e *exchangeRow) any { return e.Durable },
+	"auto_delete":   func(e *exchangeRow) any { return e.AutoDelete },
+	"internal":      func(e *exchangeRow) any { return e.Internal },
+	"arguments":     func(e *exchangeRow) any { return e.Arguments.Plain() },
+	"message_stats": func(e *exchangeRow) any { return trafficIn(exchangeStats, e.request.measured(&e.state.Measure)) },
+	"policy": func(e *exchangeRow) any {
+		applied := e.request.Broker.Policies(e.VHost, policy.Exchange, e.Name).Policy
+		return listing.If(applied != nil && e.Name != "", policyName(applied))
+	},
+}
+
+var exchangeDetails = extended(exchangeShape, listing.Shape[*exchangeRow]{
+	"unroutable": func(e *exchangeRow) any {
+		return each(func(m broker.Miss) any {
+			return object{"routing_key": m.Key, "count": m.Count, "last_at": m.Last.UnixMilli()}
+		})(e.state.Misses)
+	},
+	// RabbitMQ fills these only in its detailed rates mode.
+	"incoming": func(*exchangeRow) any { return []any{} },
+	"outgoing": func(*exchangeRow) any { return []any{} },
+})
+
+func (r *request) measureExchanges(records []*metadata.Exchange) (rows []*exchangeRow) {
+	names := make([]statistics.Name, len(records))
+	for i, e := range records {
+		names[i] = statistics.Name{VHost: e.VHost, Name: e.Name}
+	}
+	states := r.Statistics.Exchanges(r.ctx, names, r.times.all)
+	for i, e := range records {
+		rows = append(rows, &exchangeRow{e, states[names[i]], r})
+	}
+	return rows
+}
+
+func listExchanges(r *request) (any, error) {
+	return listMeasured(r, r.exchanges(), func(e *metadata.Exchange) (_, _ string) { return e.VHost, e.Name },
+		func(records []*metadata.Exchange) []any { return exchangeShape.All(r.measureExchanges(records)) })
+}
+
+func getExchange(r *request) (any, error) {
+	record, err := r.exchange()
+	if err != nil {
+		return nil, err
+	}
+	return exchangeDetails.Of(r.measureExchanges([]*metadata.Exchange{record})[0]), nil
+}
+
+func putExchange(r *request) (any, error) {
+	var body admin.Exchange
+	if err := cmp.Or(r.decode(&body), admin.CheckName("exchange", r.path["name"])); err != nil {
+		return nil, err
+	}
+	body.Name = r.exchangeName("name")
+	return r.inSession(func(s protocol.Session) (any, error) {
+		_, missing := r.exchange()
+		return stored(missing != nil), s.DeclareExchange(body.Declaration())
+	})
+}
+
+func deleteExchange(r *request) (any, error) {
+	e, err := r.exchange()
+	if err != nil {
+		return nil, err
+	}
+	return r.inSession(func(s protocol.Session) (any, error) {
+		return nil, s.DeleteExchange(e.Name, r.query.Get("if-unused") == "true")
+	})
+}

@@ -1,0 +1,114 @@
+package management
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/admin"
+)
+
+var parameterRoutes = []Route{
+	{get, "/api/parameters", Policymaker, listParameters},
+	{get, "/api/parameters/{component}", Policymaker, listParameters},
+	{get, "/api/parameters/{component}/{vhost}", Policymaker, listParameters},
+	{get, "/api/parameters/{component}/{vhost}/{name}", Policymaker, getParameter},
+	{put, "/api/parameters/{component}/{vhost}/{name}", Policymaker, putParameter},
+	{del, "/api/parameters/{component}/{vhost}/{name}", Policymaker, deleteParameter},
+
+	{get, "/api/shovels", Monitoring, listShovels},
+	{get, "/api/shovels/{vhost}", Monitoring, listShovels},
+	{get, "/api/federation-links", Monitoring, listLinks},
+	{get, "/api/federation-links/{vhost}", Monitoring, listLinks},
+
+	{get, "/api/global-parameters", Policymaker, listGlobalParameters},
+	{get, "/api/global-parameters/{name}", Policymaker, getGlobalParameter},
+	{put, "/api/global-parameters/{name}", Administrator, putGlobalParameter},
+	{del, "/api/global-parameters/{name}", Administrator, deleteGlobalParameter},
+}
+
+func (r *request) parameters() (parameters []admin.Parameter) {
+	r.Broker.Metadata.Read(func(view *metadata.View) { parameters = admin.Parameters(view) })
+	return slices.DeleteFunc(parameters, func(p admin.Parameter) bool {
+		return !r.asksFor("vhost", p.VHost) || !r.asksFor("component", p.Component) || !r.asksFor("name", p.Name)
+	})
+}
+
+func identifyParameter(p admin.Parameter) (vhost, name string) { return p.VHost, p.Name }
+
+func asItIs[T any](value T) any { return value }
+
+// listParameters shows a monitoring user no more than others: a shovel's URI holds a password.
+func listParameters(r *request) (any, error) {
+	parameters := slices.DeleteFunc(r.parameters(), func(p admin.Parameter) bool { return !r.enters(p.VHost) })
+	return list(r, parameters, identifyParameter, each(asItIs[admin.Parameter]))
+}
+
+func getParameter(r *request) (any, error) {
+	return first(each(asItIs[admin.Parameter])(r.parameters()))
+}
+
+// checkComponent keeps a policymaker from lifting what is there to bind it.
+func (r *request) checkComponent() error {
+	if component := r.path["component"]; component == admin.LimitsComponent || component == admin.OperatorPolicyComponent {
+		return r.authorize(Administrator)
+	}
+	return nil
+}
+
+func putParameter(r *request) (any, error) {
+	var body admin.Parameter
+	if err := cmp.Or(r.checkComponent(), r.decode(&body)); err != nil {
+		return nil, err
+	}
+	body.VHost, body.Component, body.Name = r.vhost(), r.path["component"], r.path["name"]
+	definition, err := body.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	return r.define(definition)
+}
+
+func deleteParameter(r *request) (any, error) {
+	if err := r.checkComponent(); err != nil {
+		return nil, err
+	}
+	return nil, r.admin.DeleteParameter(r.vhost(), r.path["component"], r.path["name"])
+}
+
+func listShovels(r *request) (any, error) {
+	r.path["component"] = admin.ShovelComponent
+	return list(r, r.parameters(), identifyParameter, each(func(p admin.Parameter) any {
+		return object{"vhost": p.VHost, "name": p.Name, "node": r.NodeName, "type": "dynamic", "state": "terminated", "reason": "warren runs no shovels"}
+	}))
+}
+
+func listLinks(r *request) (any, error) {
+	r.path["component"] = admin.UpstreamComponent
+	return list(r, r.parameters(), identifyParameter, each(func(p admin.Parameter) any {
+		return object{"vhost": p.VHost, "upstream": p.Name, "node": r.NodeName, "status": "shutdown", "error": "warren runs no federation links"}
+	}))
+}
+
+func listGlobalParameters(r *request) (any, error) {
+	var parameters []admin.GlobalParameter
+	r.Broker.Metadata.Read(func(view *metadata.View) { parameters = admin.GlobalParameters(view) })
+	return list(r, parameters, func(p admin.GlobalParameter) (_, _ string) { return "", p.Name }, each(asItIs[admin.GlobalParameter]))
+}
+
+func getGlobalParameter(r *request) (any, error) {
+	return show(r, &metadata.Parameter{Name: r.path["name"]}, func(p *metadata.Parameter) any { return admin.GlobalParameter{Name: p.Name, Value: p.Value} })
+}
+
+func putGlobalParameter(r *request) (any, error) {
+	var body admin.GlobalParameter
+	if err := r.decode(&body); err != nil {
+		return nil, err
+	}
+	body.Name = r.path["name"]
+	return r.define(body)
+}
+
+func deleteGlobalParameter(r *request) (any, error) {
+	return nil, admin.Delete(r.admin, &metadata.Parameter{Name: r.path["name"]})
+}

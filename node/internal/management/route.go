@@ -1,0 +1,79 @@
+package management
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// The methods, as the tables spell them.
+const get, put, post, del = http.MethodGet, http.MethodPut, http.MethodPost, http.MethodDelete
+
+// Route is one thing that can be asked.
+type Route struct {
+	Method string
+	// Path may have variables, such as {name}. One called {vhost} must exist, and be open to the user.
+	Path string
+	// Tag is the least that the user needs.
+	Tag Tag
+	// handle returns what [request.reply] takes.
+	handle func(*request) (any, error)
+}
+
+// Routes lists every route.
+var Routes = slices.Concat(
+	overviewRoutes, nodeRoutes, healthRoutes, featureRoutes, profileRoutes,
+	connectionRoutes, channelRoutes, streamRoutes,
+	queueRoutes, exchangeRoutes, bindingRoutes, messageRoutes, replicaRoutes,
+	vhostRoutes, userRoutes, permissionRoutes, policyRoutes, parameterRoutes, definitionRoutes,
+)
+
+// findRoute prefers a word to a variable, from the left. It stands in for
+// [http.ServeMux], which cannot match a segment that is "%2F", "." or empty.
+func (r *request) findRoute() (best *Route, err error) {
+	path := cmp.Or(r.raw.URL.RawPath, r.raw.URL.EscapedPath())
+	if rest, prefixed := strings.CutPrefix(path, r.PathPrefix+"/"); prefixed {
+		path = "/" + rest
+	}
+	segments := strings.Split(strings.TrimSuffix(path, "/"), "/")
+	for i := range segments {
+		if segments[i], err = url.PathUnescape(segments[i]); err != nil {
+			return nil, badRequest("%s", err)
+		}
+	}
+	method := strings.Replace(r.raw.Method, http.MethodHead, get, 1)
+	var allowed []string
+	for i := range Routes {
+		if route := &Routes[i]; route.match(segments, nil) {
+			// In ASCII, a brace comes after the letters.
+			if allowed = append(allowed, route.Method); route.Method == method && (best == nil || route.Path < best.Path) {
+				best = route
+			}
+		}
+	}
+	if len(allowed) == 0 {
+		return nil, errNotFound
+	} else if best == nil {
+		r.writer.Header().Set("Allow", strings.Join(allowed, ", "))
+		return nil, &failure{http.StatusMethodNotAllowed, "method_not_allowed", "want " + strings.Join(allowed, " or ")}
+	}
+	r.path = make(map[string]string)
+	best.match(segments, r.path)
+	return best, nil
+}
+
+// match stores the variables, unless it has no map for them.
+func (route *Route) match(segments []string, variables map[string]string) bool {
+	for word := range strings.SplitSeq(route.Path, "/") {
+		if len(segments) == 0 || word != segments[0] && !strings.HasPrefix(word, "{") {
+			return false
+		}
+		if variables != nil && strings.HasPrefix(word, "{") {
+			variables[strings.Trim(word, "{}")] = segments[0]
+		}
+		segments = segments[1:]
+	}
+	return len(segments) == 0
+}

@@ -1,0 +1,133 @@
+// Package management serves the HTTP API, in RabbitMQ's routes and JSON. Routes
+// that RabbitMQ lacks are under /api/warren/.
+//
+// Each file declares the routes of one subject, and route.go joins them.
+package management
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/warrenmq/warren/cluster"
+	"github.com/warrenmq/warren/node/internal/admin"
+	"github.com/warrenmq/warren/node/internal/broker"
+	"github.com/warrenmq/warren/node/internal/statistics"
+)
+
+const (
+	headerTimeout, bodyTimeout, idleTimeout = 10 * time.Second, time.Minute, 2 * time.Minute
+	// writeTimeout is how long a client may take to read its answer.
+	writeTimeout  = time.Minute
+	maxHeaderSize = 64 << 10
+	// closeGrace lets answers that are on their way arrive, such as the one to a request to stop.
+	closeGrace = time.Second
+)
+
+// Options configures a [Server].
+type Options struct {
+	Broker     *broker.Broker
+	Cluster    *cluster.Cluster
+	Statistics *statistics.Collector
+	Logger     *slog.Logger
+
+	// NodeName and Version are this node's.
+	NodeName, Version string
+	// Token, shown from this machine, acts as an administrator who has every right.
+	Token string
+	// PathPrefix may come before every path.
+	PathPrefix  string
+	MaxBodySize int64
+	// MaxMessageSize and FrameMax bound what is published, as they do over AMQP.
+	MaxMessageSize, FrameMax int
+
+	// SetLimits changes those of this node's limits that are not nil.
+	SetLimits func(maxMemory, minFreeDisk *int64)
+	// Stop has the node stop, and does not wait.
+	Stop func()
+}
+
+// Server answers requests until it is closed.
+type Server struct {
+	Options
+	admin  admin.Admin
+	http   http.Server
+	cancel context.CancelFunc
+	// workers holds the listeners and the connections.
+	workers sync.WaitGroup
+}
+
+// NewServer returns a server with no listener yet.
+func NewServer(options Options) *Server {
+	ctx, cancel := context.WithCancel(context.Background())
+	s := &Server{Options: options, admin: admin.Admin{Metadata: options.Broker.Metadata, Logger: options.Logger}, cancel: cancel}
+	s.http = http.Server{
+		Handler: s, BaseContext: func(net.Listener) context.Context { return ctx }, ConnState: s.track,
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: bodyTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderSize,
+		ErrorLog: slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn),
+	}
+	askDisconnect.Serve(s.Cluster.Transport, s.disconnect)
+	askSetLimits.Serve(s.Cluster.Transport, s.setLimits)
+	return s
+}
+
+func (s *Server) track(_ net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateNew:
+		s.workers.Add(1)
+	case http.StateClosed, http.StateHijacked:
+		s.workers.Done()
+	}
+}
+
+// Serve accepts connections from the listener, in the background. Close closes it.
+func (s *Server) Serve(listener net.Listener) {
+	s.workers.Go(func() {
+		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			s.Logger.Error("no longer listening", "protocol", "http", "address", listener.Addr(), "error", err)
+		}
+	})
+}
+
+// Close stops listening, and waits for the requests under way.
+func (s *Server) Close() {
+	ctx, release := context.WithTimeout(context.Background(), closeGrace)
+	defer release()
+	_ = s.http.Shutdown(ctx) // what is left is cut off
+	s.cancel()
+	s.http.Close()
+	s.workers.Wait()
+}
+
+// ServeHTTP implements [http.Handler].
+func (s *Server) ServeHTTP(w http.ResponseWriter, raw *http.Request) {
+	r := &request{Server: s, raw: raw, writer: w, ctx: raw.Context(), query: raw.URL.Query()}
+	r.reply(r.dispatch())
+}
+
+var crossOrigin = http.NewCrossOriginProtection()
+
+func (r *request) dispatch() (any, error) {
+	found, err := r.findRoute()
+	if err != nil {
+		return nil, err
+	}
+	// A browser sends the password that it remembers, whichever site asks.
+	if err := crossOrigin.Check(r.raw); err != nil {
+		return nil, &failure{http.StatusForbidden, "forbidden", err.Error()}
+	}
+	if err := r.authenticate(); err != nil {
+		return nil, err
+	}
+	if err := r.authorize(found.Tag); err != nil {
+		return nil, err
+	}
+	if r.times, err = parseTimes(r.query); err != nil {
+		return nil, err
+	}
+	return found.handle(r)
+}

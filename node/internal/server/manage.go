@@ -1,0 +1,150 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/admin"
+	"github.com/warrenmq/warren/node/internal/alarm"
+	"github.com/warrenmq/warren/node/internal/broker"
+	"github.com/warrenmq/warren/node/internal/datadir"
+	"github.com/warrenmq/warren/node/internal/definitions"
+	"github.com/warrenmq/warren/node/internal/management"
+	"github.com/warrenmq/warren/node/internal/statistics"
+)
+
+var errAskedToStop = errors.New("an operator has stopped the node")
+
+// Stopped reports whether an operator has asked the node to stop, and it is to be closed for that reason.
+func (s *Server) Stopped() bool { return errors.Is(context.Cause(s.failed), errAskedToStop) }
+
+// OnWatermark has the function told whenever an operator changes the memory watermark.
+func (s *Server) OnWatermark(changed func(bytes int64)) { s.watermarkChanged.Store(&changed) }
+
+func (s *Server) admin() admin.Admin {
+	return admin.Admin{Metadata: s.cluster.Metadata, Logger: s.logger}
+}
+
+// seed has no user if the definitions are to bring them.
+func (s *Server) seed() broker.Seed {
+	if c := &s.config; c.Definitions.Path == "" {
+		return broker.Seed{User: c.DefaultUser, Password: c.DefaultPassword, VHost: c.DefaultVHost, Tags: c.Tags(), Permissions: c.DefaultPermissions}
+	}
+	return broker.Seed{}
+}
+
+// define stores what the configuration says of the whole cluster.
+func (s *Server) define(b *broker.Broker) (err error) {
+	c := &s.config
+	if c.Definitions.Path != "" {
+		if err = definitions.Load(s.admin(), b, c.Definitions.Path, c.Definitions.SkipIfUnchanged); err != nil {
+			err = fmt.Errorf("loading definitions: %w", err)
+		}
+	}
+	if c.ClusterName != "" && err == nil {
+		_, err = s.admin().Put(admin.TextParameter(admin.ClusterNameParameter, c.ClusterName))
+	}
+	if errors.Is(err, metadata.ErrUnavailable) { // the node can still serve its own queues
+		s.logger.Error("the configured definitions or cluster name are not applied: start the node again when a majority is up", "error", err)
+		return nil
+	}
+	return err
+}
+
+// manage opens the HTTP API. It comes last, so that a node that answers is ready.
+func (s *Server) manage(b *broker.Broker, dir *datadir.Dir, alarms *alarm.Monitor) error {
+	c := &s.config
+	listeners, err := s.listenForHTTP()
+	if err != nil {
+		return err
+	}
+	node := statistics.Node{Name: s.Name, Version: Version(), Engine: c.Engine, TotalMemory: totalMemory(c), Listeners: s.listeners()}
+	if node.DataDir, err = filepath.Abs(dir.Path); err != nil {
+		return err
+	}
+	collector := statistics.Start(statistics.Options{Broker: b, Cluster: s.cluster, Streams: s.streams.Connections, Describe: func() statistics.Node {
+		now := node
+		now.Figures = alarms.Figures()
+		return now
+	}})
+	s.onClose(collector.Close)
+
+	api := management.NewServer(management.Options{
+		Broker: b, Cluster: s.cluster, Statistics: collector, Logger: s.logger, NodeName: s.Name, Version: Version(), Token: rand.Text(),
+		PathPrefix: c.Management.PathPrefix, MaxBodySize: c.Management.MaxBodySize, MaxMessageSize: int(c.MaxMessageSize), FrameMax: int(c.FrameMax),
+		Stop: func() { s.fail(errAskedToStop) },
+		SetLimits: func(maxMemory, minFreeDisk *int64) {
+			if changed := s.watermarkChanged.Load(); changed != nil && maxMemory != nil {
+				(*changed)(*maxMemory)
+			}
+			alarms.SetLimits(maxMemory, minFreeDisk)
+		},
+	})
+	s.onClose(api.Close)
+	for _, listener := range listeners {
+		api.Serve(listener)
+	}
+	return s.leaveContact(dir, datadir.Contact{URL: loopbackURL(listeners[len(listeners)-1]), Token: api.Token, Node: s.Name})
+}
+
+// listenForHTTP opens the configured ports. The last listener can be reached on loopback, for `warren ctl`.
+func (s *Server) listenForHTTP() (listeners []net.Listener, err error) {
+	open := func(address string) error {
+		listener, err := net.Listen("tcp", address)
+		if err == nil {
+			s.onClose(func() { listener.Close() })
+			listeners = append(listeners, listener)
+		}
+		return err
+	}
+	for i, address := range s.config.ManagementAddresses() {
+		if err := open(address); err != nil {
+			return nil, fmt.Errorf("%w: choose another address with --bind, or another port with management.tcp.port", err)
+		}
+		s.HTTP = append(s.HTTP, listeners[i].Addr())
+		s.logger.Info("listening", "protocol", "http", "address", listeners[i].Addr())
+	}
+	if len(listeners) == 0 || loopbackURL(listeners[len(listeners)-1]) == "" {
+		err = open("127.0.0.1:0")
+	}
+	return listeners, err
+}
+
+// loopbackURL is empty if the listener cannot be reached that way.
+func loopbackURL(listener net.Listener) string {
+	address := *listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	} else if !address.IP.IsLoopback() {
+		return ""
+	}
+	return "http://" + address.String()
+}
+
+func (s *Server) listeners() (listeners []statistics.Listener) {
+	for protocol, addresses := range map[string][]net.Addr{"amqp": s.AMQP, "stream": s.Stream, "http": s.HTTP} {
+		for _, address := range addresses {
+			listeners = append(listeners, statistics.Listener{Protocol: protocol, Address: statistics.AddressOf(address)})
+		}
+	}
+	if c := &s.config; c.Cluster.SecretFile != "" {
+		listeners = append(listeners, statistics.Listener{Protocol: "clustering", Address: statistics.Address{Host: cmp.Or(c.Bind, "::"), Port: int(c.Cluster.Port)}})
+	}
+	slices.SortFunc(listeners, func(a, b statistics.Listener) int { return cmp.Compare(a.Protocol, b.Protocol) })
+	return listeners
+}
+
+func (s *Server) leaveContact(dir *datadir.Dir, contact datadir.Contact) error {
+	text, _ := json.Marshal(contact)                                              // strings can always be written
+	s.onClose(func() { os.Remove(filepath.Join(dir.Path, datadir.ContactFile)) }) // one that stays behind leads nowhere
+	return dir.WriteFile(datadir.ContactFile, text)
+}

@@ -1,0 +1,151 @@
+package statistics
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"time"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/broker"
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/protocol/streams"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// Connection is a client of some node.
+type Connection struct {
+	ID                                           metadata.ID
+	Name, Node, User, VHost, Protocol, Mechanism string
+	Peer, Local                                  Address
+	// TLS is nil for a plain connection.
+	TLS                  *TLS
+	Since                time.Time
+	Properties           field.Table
+	Heartbeat            time.Duration
+	FrameMax, ChannelMax int
+	Blocked              bool
+	Measure
+	Channels []Channel
+	// Stream is nil unless it speaks the stream protocol.
+	Stream *Attachments
+}
+
+// Address is one end of a connection, or where a node listens.
+type Address struct {
+	Host string
+	Port int
+}
+
+// AddressOf splits a TCP address.
+func AddressOf(address net.Addr) Address {
+	if tcp, ok := address.(*net.TCPAddr); ok {
+		return Address{tcp.IP.String(), tcp.Port}
+	}
+	return Address{Host: address.String()}
+}
+
+// TLS is how a connection is secured. The rest is empty unless the client showed a certificate.
+type TLS struct {
+	Version, Cipher           string
+	Subject, Issuer, Validity string
+}
+
+func tlsOf(socket net.Conn) *TLS {
+	secured, ok := socket.(interface{ ConnectionState() tls.ConnectionState })
+	if !ok {
+		return nil
+	}
+	state := secured.ConnectionState()
+	described := &TLS{Version: tls.VersionName(state.Version), Cipher: tls.CipherSuiteName(state.CipherSuite)}
+	if len(state.PeerCertificates) > 0 {
+		peer := state.PeerCertificates[0]
+		described.Subject, described.Issuer = peer.Subject.String(), peer.Issuer.String()
+		described.Validity = peer.NotBefore.Format(time.RFC3339) + " - " + peer.NotAfter.Format(time.RFC3339)
+	}
+	return described
+}
+
+// Channel is a channel of a connection.
+type Channel struct {
+	Number int
+	protocol.ChannelState
+	Measure
+	Consumers []Consumer
+}
+
+// Unconfirmed is how many messages await their confirm.
+func (ch *Channel) Unconfirmed() int64 {
+	if !ch.Confirms {
+		return 0
+	}
+	return max(ch.Now[protocol.Published]-ch.Now[protocol.Confirmed]-ch.Now[protocol.Refused], 0)
+}
+
+// Consumer is a consumer on a channel.
+type Consumer struct {
+	Queue string
+	queue.SubscribeOptions
+	Arguments  field.Table
+	AckTimeout time.Duration
+}
+
+// Connections lists the clients of every node or, unless the name is empty, the one that has it.
+func (c *Collector) Connections(ctx context.Context, name string, times Times) (connections []*Connection) {
+	for _, r := range c.gather(ctx, question{Connections: true, Connection: name, Times: times}) {
+		for i := range r.Connections {
+			r.Connections[i].Node = r.from.Name
+			connections = append(connections, &r.Connections[i])
+		}
+	}
+	return connections
+}
+
+func (c *Collector) connections(only string, measure measurer) (connections []Connection) {
+	for _, found := range c.Broker.Connections() {
+		if only != "" && only != found.Name() {
+			continue
+		}
+		state := found.State()
+		connections = append(connections, Connection{
+			ID: found.ID, Name: found.Name(), User: found.User, VHost: found.VHost, Protocol: found.Protocol, Mechanism: found.Mechanism,
+			Peer: AddressOf(found.Socket.RemoteAddr()), Local: AddressOf(found.Socket.LocalAddr()), TLS: tlsOf(found.Socket),
+			Since: found.Since, Properties: found.Properties, Heartbeat: found.Heartbeat, FrameMax: found.FrameMax, ChannelMax: found.ChannelMax,
+			Blocked: state.Blocked, Channels: channels(found, measure),
+			Measure: measure(subject{kind: ofConnection, id: found.ID}, Figures{BytesIn: int64(state.BytesIn), BytesOut: int64(state.BytesOut)}),
+		})
+	}
+	return connections
+}
+
+func channels(connection broker.Connection, measure measurer) (channels []Channel) {
+	for _, found := range connection.Channels() {
+		channel := Channel{
+			Number: found.Number, ChannelState: found.ChannelState,
+			Measure: measure(subject{kind: ofChannel, id: connection.ID, number: found.Number}, figuresOf(found.Traffic)),
+		}
+		for _, c := range found.Consumers {
+			channel.Consumers = append(channel.Consumers, Consumer{c.Queue.Name, c.SubscribeOptions, c.Arguments, c.AckTimeout})
+		}
+		channels = append(channels, channel)
+	}
+	return channels
+}
+
+// Attachments is what a connection of the stream protocol has open.
+type Attachments struct {
+	Publishers []streams.Publisher
+	Consumers  []streams.Consumer
+}
+
+func (c *Collector) withStreams(connections []Connection) []Connection {
+	attachments := make(map[string]*Attachments)
+	for _, found := range c.Streams() {
+		attachments[found.Name] = &Attachments{found.Publishers, found.Consumers}
+	}
+	for i := range connections {
+		connections[i].Stream = attachments[connections[i].Name]
+	}
+	return connections
+}

@@ -1,0 +1,105 @@
+package statistics
+
+import (
+	"sync"
+	"time"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+)
+
+// leastRateWindow keeps a rate from being worked out over a moment. With the interval between samples, it covers 2 to 7 seconds.
+const leastRateWindow = 2 * time.Second
+
+type kind uint8
+
+const (
+	ofNode kind = iota
+	ofVHost
+	ofQueue
+	ofExchange
+	ofConnection
+	ofChannel
+)
+
+var retention = [...]int64{ofNode: day, ofVHost: day, ofQueue: hour, ofExchange: hour, ofConnection: minute, ofChannel: minute}
+
+// subject names a thing that is measured.
+type subject struct {
+	kind        kind
+	id          metadata.ID
+	number      int
+	vhost, name string
+}
+
+type tracked struct {
+	series
+	// seen is the latest round in which the thing was there.
+	seen int64
+}
+
+// round is one sampling of everything: when it was made, and the time under which it is filed.
+type round struct {
+	made  time.Time
+	filed int64
+}
+
+// history is what this node remembers. A thing whose figures have always been zero takes no room.
+type history struct {
+	mutex            sync.RWMutex
+	subjects         map[subject]*tracked
+	latest, previous round
+}
+
+func newHistory(now time.Time) *history {
+	return &history{subjects: make(map[subject]*tracked), latest: round{made: now}, previous: round{made: now}}
+}
+
+// record makes a round of the things that survey notes, and forgets all others.
+func (h *history) record(now time.Time, survey func(note func(subject, Figures))) {
+	filed := now.Unix() / sampleInterval * sampleInterval
+	survey(func(s subject, figures Figures) {
+		h.mutex.Lock()
+		defer h.mutex.Unlock()
+		t := h.subjects[s]
+		if t == nil {
+			if figures == (Figures{}) {
+				return
+			}
+			t = new(tracked)
+			h.subjects[s] = t
+		}
+		t.series, t.seen = t.with(filed, &figures, retention[s.kind]), filed
+	})
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	for s, t := range h.subjects {
+		if t.seen != filed {
+			delete(h.subjects, s)
+		}
+	}
+	h.previous, h.latest = h.latest, round{now, filed}
+}
+
+// measure sets a thing's present figures beside its history.
+func (h *history) measure(s subject, figures Figures, now time.Time, times Times) Measure {
+	h.mutex.RLock()
+	defer h.mutex.RUnlock()
+	var past series
+	if t := h.subjects[s]; t != nil {
+		past = t.series
+	}
+	base := h.latest
+	if now.Sub(base.made) < leastRateWindow {
+		base = h.previous
+	}
+	m, before, window := Measure{Now: figures}, past.at(base.filed), max(now.Sub(base.made), leastRateWindow).Seconds()
+	for i, value := range figures {
+		if change := value - before[i]; change > 0 || Figure(i) >= Ready {
+			m.Rates[i] = float32(float64(change) / window)
+		}
+	}
+	for _, t := range times {
+		m.Past = append(m.Past, past.at(t))
+	}
+	return m
+}

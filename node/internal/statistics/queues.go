@@ -1,0 +1,93 @@
+package statistics
+
+import (
+	"context"
+	"slices"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/broker"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// Queue is how a queue stands in the cluster.
+type Queue struct {
+	Measure
+	// Leader is the node whose Census this is. It is empty if the queue's node is down, or if it has no leader.
+	Leader string
+	Census queue.Census
+	// Members lists the nodes that hold the queue, and Online those of them that answered.
+	Members, Online []string
+}
+
+// queueShare is what one node adds to a queue's figures.
+type queueShare struct {
+	// Index is the queue's place in the question.
+	Index int
+	// Measure is nil if it is all zero, and Census unless the node leads the queue.
+	Measure *Measure
+	Census  *queue.Census
+}
+
+func queueFigures(q *broker.QueueReport) Figures {
+	figures := figuresOf(q.Traffic)
+	if q.Leads {
+		figures[Ready], figures[Unacknowledged] = int64(q.Census.Ready), int64(q.Census.Unacknowledged)
+		figures[Consumers] = int64(q.Census.Consumers)
+	}
+	return figures
+}
+
+func (c *Collector) queueShares(ids []metadata.ID, measure measurer) (shares []queueShare) {
+	for i, id := range ids {
+		q, found := c.Broker.Queue(id)
+		share := queueShare{Index: i}
+		if m := measure(subject{kind: ofQueue, id: id}, queueFigures(&q)); !m.isZero() {
+			share.Measure = new(m)
+		}
+		if q.Leads {
+			share.Census = new(q.Census)
+		}
+		if found && (share.Measure != nil || share.Census != nil) {
+			shares = append(shares, share)
+		}
+	}
+	return shares
+}
+
+func (m *Measure) isZero() bool {
+	return m.Now == Figures{} && m.Rates == [figureCount]float32{} &&
+		!slices.ContainsFunc(m.Past, func(f Figures) bool { return f != Figures{} })
+}
+
+// Queues tells how each of the queues stands, in the same order.
+func (c *Collector) Queues(ctx context.Context, records []*metadata.Queue, times Times) []Queue {
+	queues, ids := make([]Queue, len(records)), make([]metadata.ID, len(records))
+	for i, record := range records {
+		ids[i] = record.ID
+	}
+	answered := make(map[metadata.ID]bool)
+	for _, r := range c.gather(ctx, question{Queues: ids, Times: times}) {
+		answered[r.from.ID] = true
+		for _, share := range r.Queues {
+			q := &queues[share.Index]
+			if share.Census != nil && q.Leader == "" {
+				q.Leader, q.Census = r.from.Name, *share.Census
+			} else if share.Census != nil && share.Measure != nil {
+				share.Measure.omit(Ready, Unacknowledged, Consumers) // one of two leaders has yet to hear of the other
+			}
+			if share.Measure != nil {
+				q.Add(share.Measure)
+			}
+		}
+	}
+	for _, member := range c.Cluster.Members() {
+		for i, record := range records {
+			if q := &queues[i]; slices.Contains(record.Nodes, member.ID) {
+				if q.Members = append(q.Members, member.Name); answered[member.ID] {
+					q.Online = append(q.Online, member.Name)
+				}
+			}
+		}
+	}
+	return queues
+}
