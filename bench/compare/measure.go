@@ -24,7 +24,7 @@ func compare(ctx context.Context, w workload, brokers []*broker, runs int, durat
 				return c, fmt.Errorf("%s on %s: %w", w.name, b.name, err)
 			}
 			for _, f := range w.figures {
-				fmt.Fprintf(os.Stderr, "%-22s run %d of %d  %-8s %12s%s\n",
+				fmt.Fprintf(os.Stderr, "%-21s run %d of %d  %-8s %12s%s\n",
 					w.name+f.suffix, run, runs, b.name, f.format(f.read(result)), disturbances(result))
 			}
 			c.results[b.name] = append(c.results[b.name], result)

@@ -23,10 +23,10 @@ type comparison struct {
 func printTable(out io.Writer, comparisons []comparison) error {
 	var text strings.Builder
 	row := func(name, rabbitMQ, warren, ratio string) {
-		fmt.Fprintf(&text, "| %-18s | %12s | %12s | %6s |\n", name, rabbitMQ, warren, ratio)
+		fmt.Fprintf(&text, "| %-21s | %12s | %12s | %6s |\n", name, rabbitMQ, warren, ratio)
 	}
 	row("Workload", "RabbitMQ", "warren", "Ratio")
-	row(strings.Repeat("-", 18), "-----------:", "-----------:", "-----:")
+	row(strings.Repeat("-", 21), "-----------:", "-----------:", "-----:")
 	for _, c := range comparisons {
 		for _, f := range c.workload.figures {
 			warren := f.median(c.results[warrenName])

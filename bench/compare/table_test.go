@@ -30,11 +30,11 @@ func TestTableShowsMediansAndRatiosInWarrensFavour(t *testing.T) {
 		{selected[1], both(runs(1, 3), runs(0.5, 0.5))},
 		{selected[2], both(nil, runs(40))},
 	}))
-	require.Equal(t, `| Workload           |     RabbitMQ |       warren |  Ratio |
-| ------------------ | -----------: | -----------: | -----: |
-| durable            |      2,000/s |      7,000/s |   3.5× |
-| latency, p99       |     2.000 ms |     0.500 ms |   4.0× |
-| forwarded          |              |         40/s |        |
+	require.Equal(t, `| Workload              |     RabbitMQ |       warren |  Ratio |
+| --------------------- | -----------: | -----------: | -----: |
+| durable               |      2,000/s |      7,000/s |   3.5× |
+| latency, p99          |     2.000 ms |     0.500 ms |   4.0× |
+| forwarded             |              |         40/s |        |
 `, table.String())
 }
 

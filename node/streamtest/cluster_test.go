@@ -58,7 +58,7 @@ func replica(t *testing.T, node *testnode.Node, stream string, end uint64) (chun
 }
 
 // survive publishes through a follower while the leader's node fails, with messages under way at that moment.
-func survive(t *testing.T, nodes []*testnode.Node, fail, recover func(*testnode.Node)) {
+func survive(t *testing.T, nodes []*testnode.Node, fail, restore func(*testnode.Node)) {
 	const rounds, batch, window = 200, 20, 20
 	stream := newName()
 	nodes = createReplicated(t, nodes, stream)
@@ -91,7 +91,7 @@ func survive(t *testing.T, nodes []*testnode.Node, fail, recover func(*testnode.
 	leader, _ := placement(t, nodes[2], stream)
 	require.Contains(t, []string{nodes[1].Address("stream"), nodes[2].Address("stream")}, leader)
 
-	recover(nodes[0])
+	restore(nodes[0])
 	var wanted []byte
 	for _, body := range numbered(0, rounds*batch+1) {
 		wanted = append(wanted, entryOf(body)...)

@@ -9,19 +9,21 @@ import (
 	"github.com/warrenmq/warren/stream/chunk"
 )
 
-// failureSize is what a publish error takes for each message, with room to spare for its frame's head.
-const failureSize = 16
+// firstChunkEntries is the most that a publisher's first chunk holds. The bound doubles each time that
+// it is reached, as in RabbitMQ: credit counts chunks, so clients rely on a burst being more than one.
+const firstChunkEntries = 32
 
 type publisher struct {
 	attachment
 	// Publisher's counters are guarded by the connection's mutex. The rest is the reader's.
 	Publisher
-	draft chunk.Draft
+	draft        chunk.Draft
+	chunkEntries int
 }
 
 // declarePublisher answers the request, unless it fails.
 func (c *connection) declarePublisher(request wirestream.Command, declared *wirestream.DeclarePublisher) error {
-	p := &publisher{Publisher: Publisher{ID: uint8(declared.ID), Stream: declared.Stream, Reference: declared.Reference}}
+	p := &publisher{Publisher: Publisher{ID: uint8(declared.ID), Stream: declared.Stream, Reference: declared.Reference}, chunkEntries: firstChunkEntries}
 	if err := checkReference(p.Reference); err != nil {
 		return err
 	}
@@ -78,7 +80,10 @@ func (c *connection) publish(frame wirestream.Frame) error {
 		if err := c.checkEntry(entry); err != nil {
 			return wirestream.PreconditionFailed.Errorf("publishing id %d: %s", messages.ID, err)
 		}
-		if !p.draft.Fits(len(entry)) {
+		if p.draft.Len() == p.chunkEntries {
+			p.chunkEntries *= 2
+			c.appendDraft(p)
+		} else if !p.draft.Fits(len(entry)) {
 			c.appendDraft(p)
 		}
 		p.draft.Add(messages.ID, messages.Filter, entry)
@@ -141,42 +146,6 @@ func (c *connection) appendDraft(p *publisher) {
 	c.mutex.Unlock()
 	p.log.Append(p.Reference, &p.draft, func(err error) { c.report(p, ids, err) })
 	p.draft.Reset()
-}
-
-func (c *connection) report(p *publisher, ids []uint64, err error) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	switch {
-	case p.dropped: // its id may be another's by now
-	case err != nil:
-		p.Errored += uint64(len(ids))
-		c.queueFailures(wirestream.ID(p.ID), ids, codeOf(err))
-	default:
-		p.Confirmed += uint64(len(ids))
-		c.replies = wirestream.AppendConfirms(c.replies, wirestream.ID(p.ID), ids, c.frameMax)
-		c.startWriter()
-	}
-}
-
-func (c *connection) refuseMessages(messages *wirestream.Publish) error {
-	var ids []uint64
-	for messages.Next() {
-		ids = append(ids, messages.ID)
-	}
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.queueFailures(messages.Publisher, ids, wirestream.NoSuchPublisher)
-	return messages.Err
-}
-
-func (c *connection) queueFailures(publisher wirestream.ID, ids []uint64, code wirestream.Code) {
-	for some := range slices.Chunk(ids, min(int(c.frameMax/failureSize), wirestream.MaxItems)) {
-		failed := &wirestream.PublishError{Publisher: publisher}
-		for _, id := range some {
-			failed.Failures = append(failed.Failures, wirestream.Failure{ID: id, Code: code})
-		}
-		c.queue(wirestream.Command{Key: wirestream.KeyPublishError, Body: failed})
-	}
 }
 
 // releaseDrafts frees the memory of the drafts, which are empty.

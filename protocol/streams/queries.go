@@ -92,6 +92,7 @@ func (c *connection) statistics(stream string) (wirestream.Body, error) {
 func (c *connection) metadata(streams []string) *wirestream.Metadata {
 	var m wirestream.Metadata
 	refer := func(node protocol.Endpoint) uint16 {
+		node = node.For(c.socket)
 		i := slices.IndexFunc(m.Brokers, func(b wirestream.Broker) bool { return b.Host == node.Host && b.Port == uint32(node.Port) })
 		if i < 0 {
 			i = len(m.Brokers)
