@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"io/fs"
 	"net"
+	"net/http"
 	"os"
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -167,4 +169,21 @@ func TestCluster(t *testing.T) {
 	})
 	t.Run("the leader is frozen", func(t *testing.T) { survive(t, nodes, (*testnode.Node).Freeze, (*testnode.Node).Thaw) })
 	t.Run("the leader is killed", func(t *testing.T) { survive(t, nodes, (*testnode.Node).Kill, (*testnode.Node).Start) })
+	t.Run("a node that loses its replica tells its consumers", func(t *testing.T) {
+		placed := createReplicated(t, nodes, "shrinking")
+		reader, publisher := dial(t, placed[2].StreamURL()), dial(t, placed[2].StreamURL())
+		reader.subscribe("shrinking", wire.First, 0, nil)
+		publisher.declare("shrinking", "")
+		choice := `{"node": "warren@` + placed[2].Bind + `", "queue_pattern": "^shrinking$"}`
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost,
+			"http://guest:guest@"+placed[0].Address("http")+"/api/warren/shrink", strings.NewReader(choice))
+		require.NoError(t, err)
+		request.Header.Set("Content-Type", "application/json")
+		response, err := http.DefaultClient.Do(request)
+		require.NoError(t, err)
+		require.NoError(t, response.Body.Close())
+		require.Less(t, response.StatusCode, http.StatusMultipleChoices)
+		reader.ended(wire.StreamUnavailable)
+		publisher.publish(1, "forwarded")
+	})
 }
