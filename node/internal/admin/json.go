@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -104,11 +105,15 @@ func (f *Flag) UnmarshalJSON(text []byte) error {
 	return json.Unmarshal(bytes.ToLower(unquoted(text)), (*bool)(f))
 }
 
-// Number is a whole number, which may be given in quotes.
+// Number is a whole number, which may be given in quotes or as 1.0.
 type Number int64
 
 // UnmarshalJSON implements [json.Unmarshaler].
-func (n *Number) UnmarshalJSON(text []byte) error { return json.Unmarshal(unquoted(text), (*int64)(n)) }
+func (n *Number) UnmarshalJSON(text []byte) error {
+	return json.Unmarshal(zeroFraction.ReplaceAll(unquoted(text), nil), (*int64)(n))
+}
+
+var zeroFraction = regexp.MustCompile(`\.0+$`)
 
 // unquoted takes the quotes off a string that holds JSON.
 func unquoted(text []byte) []byte {

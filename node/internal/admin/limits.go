@@ -22,13 +22,15 @@ type Limits map[string]int64
 // UnmarshalJSON also takes the empty list, which RabbitMQ has written for no limits.
 func (l *Limits) UnmarshalJSON(text []byte) error {
 	var list []struct{}
-	var limits map[string]Number
+	var limits map[string]*Number
 	if err := json.Unmarshal(text, &limits); err != nil && (json.Unmarshal(text, &list) != nil || len(list) > 0) {
 		return err
 	}
 	*l = Limits{}
 	for name, most := range limits {
-		(*l)[name] = int64(most)
+		if most != nil { // null is no limit
+			(*l)[name] = int64(*most)
+		}
 	}
 	return nil
 }

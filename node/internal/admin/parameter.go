@@ -127,9 +127,15 @@ type GlobalParameter struct {
 	Value json.RawMessage `json:"value"`
 }
 
+// ClusterIDParameter is the global parameter that tells one cluster from another. It is listed, and cannot be set.
+const ClusterIDParameter = "internal_cluster_id"
+
 // GlobalParameters lists them by name.
 func GlobalParameters(view *metadata.View) []GlobalParameter {
 	parameters := []GlobalParameter{}
+	for cluster := range metadata.All[metadata.Cluster](view) {
+		parameters = append(parameters, TextParameter(ClusterIDParameter, "warren-cluster-id-"+cluster.ID.String()))
+	}
 	for p := range metadata.All[metadata.Parameter](view) {
 		if p.VHost == "" {
 			parameters = append(parameters, GlobalParameter{p.Name, p.Value})
@@ -149,6 +155,9 @@ func (p GlobalParameter) String() string { return fmt.Sprintf("global parameter 
 
 // Check implements [Definition].
 func (p GlobalParameter) Check() error {
+	if p.Name == ClusterIDParameter {
+		return invalid("%s cannot be set", p.Name)
+	}
 	if err := cmp.Or(CheckName("parameter", p.Name), checkValue(p.Value)); err != nil || p.Name != ClusterNameParameter {
 		return err
 	}
@@ -157,7 +166,7 @@ func (p GlobalParameter) Check() error {
 	return cmp.Or(err, CheckName("cluster", name))
 }
 
-func (p GlobalParameter) plan(c *metadata.Change) (bool, error) {
+func (p GlobalParameter) plan(c *metadata.Change) (bool, error) { //nolint:unparam // it implements Definition
 	return put(c, &metadata.Parameter{Name: p.Name, Value: p.Value}), nil
 }
 

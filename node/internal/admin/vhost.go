@@ -75,7 +75,7 @@ func (v VHost) ignored() []string {
 	return nil
 }
 
-func (v VHost) plan(c *metadata.Change) (bool, error) {
+func (v VHost) plan(c *metadata.Change) (bool, error) { //nolint:unparam // it implements Definition
 	if current := metadata.Get(c.View, &metadata.VHost{Name: v.Name}); current != nil {
 		return put(c, v.Record(current)), nil
 	}

@@ -17,12 +17,7 @@ func Import(a admin.Admin, b *broker.Broker, f *File, vhost string) error {
 		f.moveTo(vhost)
 	}
 	var p *plan
-	a.Metadata.Read(func(view *metadata.View) {
-		p = newPlan(view, f)
-		for _, t := range p.topologies {
-			p.err = cmp.Or(p.err, b.CheckTopology(view, *t))
-		}
-	})
+	a.Metadata.Read(func(view *metadata.View) { p = checkedPlan(b, view, f) })
 	if p.err != nil {
 		return plain(p.err)
 	}
@@ -41,7 +36,15 @@ func Import(a admin.Admin, b *broker.Broker, f *File, vhost string) error {
 	return nil
 }
 
+func checkedPlan(b *broker.Broker, view *metadata.View, f *File) *plan {
+	p := newPlan(view, f)
+	for _, t := range p.topologies {
+		p.err = cmp.Or(p.err, b.CheckTopology(view, *t))
+	}
+	return p
+}
+
 // isInternal reports whether a global parameter describes one cluster, and would be wrong in another.
 func isInternal(name string) bool {
-	return slices.Contains([]string{"internal_cluster_id", "imported_definition_hash_value", hashParameter}, name)
+	return slices.Contains([]string{admin.ClusterIDParameter, "imported_definition_hash_value", hashParameter}, name)
 }

@@ -17,22 +17,10 @@ const hashParameter = "loaded_definitions_hash"
 
 // Load imports a file, or as one the .json files of a folder in order of name.
 func Load(a admin.Admin, b *broker.Broker, path string, skipIfUnchanged bool) error {
-	paths, err := filesAt(path)
+	f, sum, err := read(path)
 	if err != nil {
 		return err
 	}
-	f, hash := new(File), sha256.New()
-	for _, path := range paths {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		if err := f.add(text); err != nil {
-			return fmt.Errorf("%s: %w", path, err)
-		}
-		hash.Write(text)
-	}
-	sum := hex.EncodeToString(hash.Sum(nil))
 	if skipIfUnchanged && a.GlobalText(hashParameter) == sum {
 		a.Logger.Info("the definitions have not changed since they were loaded", "path", path)
 		return nil
@@ -44,6 +32,25 @@ func Load(a admin.Admin, b *broker.Broker, path string, skipIfUnchanged bool) er
 		_, err = a.Put(admin.TextParameter(hashParameter, sum))
 	}
 	return err
+}
+
+func read(path string) (f *File, sum string, err error) {
+	paths, err := filesAt(path)
+	if err != nil {
+		return nil, "", err
+	}
+	f, hash := new(File), sha256.New()
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return nil, "", err
+		}
+		if err := f.add(text); err != nil {
+			return nil, "", fmt.Errorf("%s: %w", path, err)
+		}
+		hash.Write(text)
+	}
+	return f, hex.EncodeToString(hash.Sum(nil)), nil
 }
 
 func filesAt(path string) (paths []string, err error) {

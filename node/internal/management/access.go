@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +17,8 @@ type Tag string
 
 // The tags. An administrator has them all, and each includes Management.
 const (
+	// Anyone is for a route that needs no login.
+	Anyone        Tag = ""
 	Management    Tag = "management"
 	Policymaker   Tag = "policymaker"
 	Monitoring    Tag = "monitoring"
@@ -27,6 +30,20 @@ func (r *request) has(wanted Tag) bool {
 		tag := Tag(name)
 		return tag == wanted || tag == Administrator || wanted == Management && (tag == Policymaker || tag == Monitoring)
 	})
+}
+
+// watched matches the routes that show a monitoring user every virtual host. The others show it those that it may enter.
+var watched = regexp.MustCompile(`^/api/(overview|vhosts$|vhost-limits|consumers|stream/|health/|warren/status)`)
+
+// admit lets the request on to the route, or says why not.
+func (r *request) admit(route *Route) error {
+	if route.Tag == Anyone {
+		return nil
+	} else if err := r.authenticate(); err != nil {
+		return err
+	}
+	r.watching = r.has(Monitoring) && route.Method == get && watched.MatchString(route.Path)
+	return r.authorize(route.Tag)
 }
 
 func (r *request) authenticate() error {
@@ -64,7 +81,7 @@ func (r *request) authorize(tag Tag) error {
 	if _, err := find(r, &metadata.VHost{Name: name}); err != nil {
 		return err
 	}
-	if !r.enters(name) && (!r.has(Monitoring) || tag != Management || r.raw.Method != get) {
+	if !r.sees(name) {
 		return unauthorized("User not authorised to access virtual host")
 	}
 	return nil
@@ -77,7 +94,7 @@ func (r *request) enters(vhost string) bool {
 
 // sees reports whether what is in a virtual host belongs in the answer.
 func (r *request) sees(vhost string) bool {
-	return r.asksFor("vhost", vhost) && (r.has(Monitoring) || r.enters(vhost))
+	return r.asksFor("vhost", vhost) && (r.watching || r.enters(vhost))
 }
 
 // seesClientsOf reports whether the user may look at another's connections.

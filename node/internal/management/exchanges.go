@@ -106,7 +106,7 @@ func getExchange(r *request) (any, error) {
 }
 
 func putExchange(r *request) (any, error) {
-	var body admin.Exchange
+	body := admin.Exchange{Durable: new(admin.Flag(false))}
 	if err := cmp.Or(r.decode(&body), admin.CheckName("exchange", r.path["name"])); err != nil {
 		return nil, err
 	}

@@ -10,10 +10,10 @@ import (
 )
 
 var featureRoutes = []Route{
-	{get, "/api/feature-flags", Administrator, listFeatureFlags},
+	{get, "/api/feature-flags", Management, listFeatureFlags},
 	{put, "/api/feature-flags/{name}/enable", Administrator, enableFeatureFlag},
-	{get, "/api/deprecated-features", Administrator, func(*request) (any, error) { return deprecated(globalPrefetch, transientQueues), nil }},
-	{get, "/api/deprecated-features/used", Administrator, listUsedFeatures},
+	{get, "/api/deprecated-features", Management, func(*request) (any, error) { return deprecated(globalPrefetch, transientQueues), nil }},
+	{get, "/api/deprecated-features/used", Management, listUsedFeatures},
 	{get, "/api/extensions", Management, func(*request) (any, error) { return []any{}, nil }},
 }
 

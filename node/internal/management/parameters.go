@@ -23,8 +23,8 @@ var parameterRoutes = []Route{
 
 	{get, "/api/global-parameters", Policymaker, listGlobalParameters},
 	{get, "/api/global-parameters/{name}", Policymaker, getGlobalParameter},
-	{put, "/api/global-parameters/{name}", Administrator, putGlobalParameter},
-	{del, "/api/global-parameters/{name}", Administrator, deleteGlobalParameter},
+	{put, "/api/global-parameters/{name}", Policymaker, putGlobalParameter},
+	{del, "/api/global-parameters/{name}", Policymaker, deleteGlobalParameter},
 }
 
 func (r *request) parameters() (parameters []admin.Parameter) {
@@ -38,9 +38,8 @@ func identifyParameter(p admin.Parameter) (vhost, name string) { return p.VHost,
 
 func asItIs[T any](value T) any { return value }
 
-// listParameters shows a monitoring user no more than others: a shovel's URI holds a password.
 func listParameters(r *request) (any, error) {
-	parameters := slices.DeleteFunc(r.parameters(), func(p admin.Parameter) bool { return !r.enters(p.VHost) })
+	parameters := slices.DeleteFunc(r.parameters(), func(p admin.Parameter) bool { return !r.sees(p.VHost) })
 	return list(r, parameters, identifyParameter, each(asItIs[admin.Parameter]))
 }
 
@@ -90,14 +89,17 @@ func listLinks(r *request) (any, error) {
 	}))
 }
 
-func listGlobalParameters(r *request) (any, error) {
-	var parameters []admin.GlobalParameter
+func (r *request) globalParameters() (parameters []admin.GlobalParameter) {
 	r.Broker.Metadata.Read(func(view *metadata.View) { parameters = admin.GlobalParameters(view) })
-	return list(r, parameters, func(p admin.GlobalParameter) (_, _ string) { return "", p.Name }, each(asItIs[admin.GlobalParameter]))
+	return slices.DeleteFunc(parameters, func(p admin.GlobalParameter) bool { return !r.asksFor("name", p.Name) })
+}
+
+func listGlobalParameters(r *request) (any, error) {
+	return list(r, r.globalParameters(), func(p admin.GlobalParameter) (_, _ string) { return "", p.Name }, each(asItIs[admin.GlobalParameter]))
 }
 
 func getGlobalParameter(r *request) (any, error) {
-	return show(r, &metadata.Parameter{Name: r.path["name"]}, func(p *metadata.Parameter) any { return admin.GlobalParameter{Name: p.Name, Value: p.Value} })
+	return first(each(asItIs[admin.GlobalParameter])(r.globalParameters()))
 }
 
 func putGlobalParameter(r *request) (any, error) {

@@ -59,6 +59,7 @@ func putQueue(r *request) (any, error) {
 		admin.Queue
 		Node string `json:"node"`
 	}
+	body.Durable = new(admin.Flag(false))
 	if err := r.decode(&body); err != nil {
 		return nil, err
 	}

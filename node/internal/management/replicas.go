@@ -3,7 +3,6 @@ package management
 import (
 	"cmp"
 	"errors"
-	"net/http"
 	"slices"
 
 	"github.com/warrenmq/warren/cluster/metadata"
@@ -86,11 +85,12 @@ func resizeOne(r *request, grow bool) (any, error) {
 		return nil, err
 	}
 	results, err := r.resize(body.Node, grow, func(q *metadata.Queue) bool { return q.ID == wanted.ID })
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	} else if len(results) == 0 {
+	case len(results) == 0:
 		return nil, refusalOf(placement.ErrNotReplicated)
-	} else if needless(results[0].Err) {
+	case needless(results[0].Err):
 		return nil, nil
 	}
 	return nil, refusalOf(results[0].Err)
@@ -100,7 +100,7 @@ func resizeQuorumQueues(r *request, grow bool) (any, error) {
 	results, err := r.resizeAll(selection{Type: string(queue.Quorum)}, grow)
 	for _, result := range results {
 		if result.Err != nil {
-			return nil, &failure{http.StatusBadRequest, "bad_request", "queue '" + result.Queue.Name + "': " + result.Err.Error()}
+			return nil, badRequest("queue '%s': %s", result.Queue.Name, result.Err)
 		}
 	}
 	return nil, err

@@ -29,8 +29,10 @@ type request struct {
 	// path holds the route's variables.
 	path map[string]string
 	// user has no name if the node's token was shown.
-	user  *metadata.User
-	times times
+	user *metadata.User
+	// watching is set if the user sees every virtual host on this route.
+	watching bool
+	times    times
 }
 
 func (r *request) vhost() string { return r.path["vhost"] }

@@ -50,9 +50,7 @@ func putUser(r *request) (any, error) {
 	if err := r.decode(&body); err != nil {
 		return nil, err
 	}
-	if body.Name = r.path["user"]; body.Password == nil && body.PasswordHash == nil && r.Broker.User(body.Name) == nil {
-		return nil, badRequest("a new user needs 'password' or 'password_hash', which may be empty")
-	}
+	body.Name = r.path["user"]
 	return r.define(body)
 }
 
