@@ -54,6 +54,13 @@ type Session interface {
 	DeleteQueue(name string, ifUnused, ifEmpty bool) (int, error)
 	PurgeQueue(name string) (int, error)
 
+	// DescribeQueue asks no other node, and does not count as use of the queue.
+	DescribeQueue(name string) (QueueInfo, error)
+	// CheckTarget says what would keep any message from being published to an exchange.
+	CheckTarget(exchange string) error
+
+	// Bindings lists those from an exchange.
+	Bindings(source string) []Binding
 	Bind(Binding) error
 	Unbind(Binding) error
 
@@ -100,6 +107,14 @@ type Queue struct {
 	Name                           string
 	Durable, Exclusive, AutoDelete bool
 	Arguments                      field.Table
+}
+
+// QueueInfo is a queue as it exists.
+type QueueInfo struct {
+	Queue
+	Type queue.Type
+	// Nodes names those that hold it: first its leader, as far as this node knows.
+	Nodes []string
 }
 
 // Binding leads from an exchange to a queue, or to another exchange.

@@ -12,6 +12,8 @@ import (
 type Client struct {
 	// Protocol is its name in RabbitMQ's HTTP API, such as "AMQP 0-9-1".
 	Protocol, Mechanism string
+	// Container is how a client of AMQP 1.0 names itself.
+	Container string
 	// Socket tells the addresses, and of TLS. The broker neither reads nor writes it.
 	Socket               net.Conn
 	Properties           field.Table
@@ -34,6 +36,16 @@ type ClientState struct {
 type ChannelState struct {
 	Prefetch, GlobalPrefetch, Unacknowledged int
 	Confirms, Transactional                  bool
+	// Links are those of an AMQP 1.0 session.
+	Links []Link
+}
+
+// Link is one way of an AMQP 1.0 session. An inbound one brings messages from the client.
+type Link struct {
+	Handle                uint32
+	Name, Address         string
+	Inbound               bool
+	DeliveryCount, Credit uint32
 }
 
 // Event is something that happens to a message, and is counted.

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"crypto/tls"
 	"net"
 
 	"github.com/warrenmq/warren/storage/offsetlog"
@@ -11,8 +12,9 @@ const PartitionOrder = "x-stream-partition-order"
 
 // StreamBroker lets in clients of the stream protocol.
 type StreamBroker interface {
-	// Authenticate is as for [Broker].
+	// Authenticate and Recognize are as for [Broker].
 	Authenticate(user, password string, from net.Addr) error
+	Recognize(user string, from net.Addr) error
 	// OpenStreams is like [Broker.Open].
 	OpenStreams(user, vhost string) (StreamSession, error)
 }
@@ -42,8 +44,16 @@ type StreamSession interface {
 
 // Endpoint is where clients reach a node.
 type Endpoint struct {
-	Host string
-	Port uint16
+	Host, TLSHost string
+	Port, TLSPort uint16
+}
+
+// For returns the Host and Port for a client that came by that socket.
+func (e Endpoint) For(socket net.Conn) Endpoint {
+	if _, secured := socket.(*tls.Conn); secured {
+		return Endpoint{Host: e.TLSHost, Port: e.TLSPort}
+	}
+	return e
 }
 
 // Location is the nodes of a stream that are up.

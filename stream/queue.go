@@ -45,7 +45,8 @@ func (s *Stream) Publish(batch message.Batch, done func(refused []int)) {
 		if value := m.Headers().Get(filterValueHeader); value.Kind == field.KindText {
 			filterValue = value.Data
 		}
-		c.draft.AddMessage(0, filterValue, c.encoder.Head(&m), m.Body)
+		head, body := c.encoder.Encode(&m)
+		c.draft.AddMessage(0, filterValue, head, body)
 	}
 	count := batch.Len()
 	s.Append("", &c.draft, func(err error) {
@@ -92,7 +93,7 @@ func (s *Stream) SubscribeTo(selection Selection, options queue.SubscribeOptions
 	}
 	var subscription queue.Subscription
 	if r := s.store.replica(s.id); r != nil {
-		subscription = r.subscribe(bound, chunk.NewMatcher(selection.Filter, selection.MatchUnfiltered), options, receiver)
+		subscription = r.subscribe(bound, selection, options, receiver)
 	} else if subscription, err = s.relay.SubscribeTo(appendRelayed(bound, selection), options, receiver); err != nil {
 		return nil, err
 	}
@@ -119,7 +120,8 @@ func (s *Stream) resolveSelection(selection Selection) (segment.Bound, error) {
 func relayID(id uint64) uint64 { return id | 1<<62 }
 
 func appendRelayed(bound segment.Bound, selection Selection) []byte {
-	b := codec.Append(nil, bound.Offset, uint64(bound.Time), codec.Flag(selection.MatchUnfiltered))
+	b := codec.Append(nil, bound.Offset, uint64(bound.Time), codec.Flag(selection.MatchUnfiltered), codec.Flag(selection.Native))
+	b = codec.AppendBytes(b, selection.Expressions)
 	for _, value := range selection.Filter {
 		b = codec.AppendBytes(b, []byte(value))
 	}
@@ -143,13 +145,13 @@ func (relayed) Subscribe(queue.SubscribeOptions, queue.Receiver) (queue.Subscrip
 
 func (q relayed) SubscribeTo(selection []byte, options queue.SubscribeOptions, receiver queue.Receiver) (queue.Subscription, error) {
 	r := codec.NewReader(selection)
-	bound, unfiltered := segment.Bound{Offset: r.Number(), Time: int64(r.Number())}, r.Flag()
-	var values []string
+	bound := segment.Bound{Offset: r.Number(), Time: int64(r.Number())}
+	wanted := Selection{MatchUnfiltered: r.Flag(), Native: r.Flag(), Expressions: r.Bytes()}
 	for r.More() {
-		values = append(values, string(r.Bytes()))
+		wanted.Filter = append(wanted.Filter, string(r.Bytes()))
 	}
 	if r.Err() != nil {
 		return nil, r.Err()
 	}
-	return q.replica.subscribe(bound, chunk.NewMatcher(values, unfiltered), options, receiver), nil
+	return q.replica.subscribe(bound, wanted, options, receiver), nil
 }

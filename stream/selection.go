@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/protocol/filter10"
 	"github.com/warrenmq/warren/storage/offsetlog"
 	"github.com/warrenmq/warren/storage/queue"
 )
@@ -30,6 +32,9 @@ type Selection struct {
 	MatchUnfiltered bool
 	// Name, unless empty, has the offset stored up to which the consumer has settled everything.
 	Name string
+	// Native and Expressions are as [queue.NativeArgument] and [queue.FilterArgument].
+	Native      bool
+	Expressions []byte
 }
 
 // Refusal says why a consumer cannot be had, in RabbitMQ's words.
@@ -45,7 +50,8 @@ func (r *Refusal) Error() string { return r.Reason }
 // vhost '/'". Global says that its channel has a shared prefetch. Errors are of type [*Refusal].
 func ParseSelection(name string, arguments field.Table, options queue.SubscribeOptions, global bool) (Selection, error) {
 	var s Selection
-	switch {
+	switch s.Native, _ = arguments.Get(queue.NativeArgument).Bool(); {
+	case s.Native:
 	case global:
 		return s, &Refusal{true, name + " does not support global qos"}
 	case options.Prefetch == 0:
@@ -70,6 +76,10 @@ func (s *Selection) apply(argument string, value field.Value) error {
 		if s.Start, valid = parseStart(value); !valid {
 			return fmt.Errorf("{invalid_stream_offset_arg,{%s,%q}}: want first, last, next, an offset, a timestamp or an interval such as 1h", value.Kind, value)
 		}
+	case queue.FilterArgument:
+		s.Expressions = slices.Clone(value.Data)
+		_, err := filter10.Compile(s.Expressions)
+		return err
 	case "x-stream-filter":
 		return s.applyFilter(value)
 	case "x-stream-match-unfiltered":

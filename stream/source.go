@@ -3,9 +3,11 @@ package stream
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"github.com/warrenmq/warren/protocol/convert"
 	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/protocol/filter10"
 	"github.com/warrenmq/warren/protocol/wire091"
 	"github.com/warrenmq/warren/storage/message"
 	"github.com/warrenmq/warren/storage/offsetlog"
@@ -16,10 +18,16 @@ import (
 // A source makes this many deliveries at a time, or fewer once they take that many bytes.
 const batchMessages, batchBytes = 256, 256 << 10
 
+// maxPassedOver is how many messages one read looks at, so that a consumer that is cancelled stops soon.
+const maxPassedOver = 4096
+
 // source turns a reader's chunks into deliveries.
 type source struct {
 	reader offsetlog.Reader
 	from   uint64
+	filter *filter10.Filter // nil for none
+	// behind says that the last read stopped before the end, though the filter may have let nothing through.
+	behind bool
 
 	// What is left of the current chunk: messages, from offset on, and then entries.
 	offset   uint64
@@ -36,17 +44,21 @@ type source struct {
 	deliveries []queue.Delivery
 }
 
-// read lends the next deliveries, unnumbered. If there are none, the reader will wake its owner.
+// read lends the next deliveries, unnumbered. If there are none and it is not behind, the reader will wake its owner.
 func (s *source) read() ([]queue.Delivery, error) {
 	clear(s.deliveries)
 	s.deliveries = s.deliveries[:0]
-	for size := int64(0); len(s.deliveries) < batchMessages && size < batchBytes; s.offset, s.next = s.offset+1, s.next+1 {
+	s.behind = false
+	for size, start := int64(0), s.offset; len(s.deliveries) < batchMessages && size < batchBytes; s.offset, s.next = s.offset+1, s.next+1 {
 		if s.next == len(s.messages) {
 			if more, err := s.refill(); !more || err != nil {
 				return s.deliveries, err
 			}
 		}
-		if s.offset >= s.from {
+		if s.behind = s.offset-start > maxPassedOver; s.behind {
+			break
+		}
+		if s.offset >= s.from && (s.filter == nil || s.filter.Passes(s.messages[s.next])) {
 			s.deliveries = append(s.deliveries, queue.Delivery{})
 			size += s.fill(&s.deliveries[len(s.deliveries)-1], s.messages[s.next])
 		}
@@ -83,6 +95,7 @@ func (s *source) fill(d *queue.Delivery, encoded []byte) int64 {
 	if s.decoder.Decode(encoded, &d.Message) != nil {
 		d.Message = message.Message{RoutingKey: s.decoder.DefaultKey, Properties: noProperties, Body: encoded}
 	}
+	d.Annotations = slices.Clone(d.Annotations) // the decoder only lends them
 	if !bytes.Equal(d.Properties, s.properties) {
 		s.stamp(d.Properties)
 	}

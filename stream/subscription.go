@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/warrenmq/warren/protocol/convert"
+	"github.com/warrenmq/warren/protocol/filter10"
 	"github.com/warrenmq/warren/storage/ledger"
 	"github.com/warrenmq/warren/storage/queue"
 	"github.com/warrenmq/warren/stream/chunk"
@@ -18,6 +19,7 @@ type subscription struct {
 	replica  *Replica
 	receiver queue.Receiver
 	prefetch int
+	autoAck  bool
 	woken    chan struct{}
 
 	// mutex is held during calls to the receiver, and never while reading.
@@ -28,11 +30,18 @@ type subscription struct {
 	starved, cancelled bool
 }
 
-func (r *Replica) subscribe(bound segment.Bound, matcher *chunk.Matcher, options queue.SubscribeOptions, receiver queue.Receiver) *subscription {
-	s := &subscription{replica: r, receiver: receiver, prefetch: options.Prefetch, woken: make(chan struct{}, 1)}
+func (r *Replica) subscribe(bound segment.Bound, selection Selection, options queue.SubscribeOptions, receiver queue.Receiver) *subscription {
+	s := &subscription{replica: r, receiver: receiver, prefetch: options.Prefetch, autoAck: options.AutoAck, woken: make(chan struct{}, 1)}
 	r.consumers.Add(1)
 	r.store.workers.Go(func() {
-		s.run(&source{reader: r.log.NewReader(bound, matcher, s.wake), from: bound.Offset, decoder: convert.Decoder{DefaultKey: r.routingKey}})
+		from := &source{
+			reader: r.log.NewReader(bound, chunk.NewMatcher(selection.Filter, selection.MatchUnfiltered), s.wake),
+			from:   bound.Offset, decoder: convert.Decoder{DefaultKey: r.routingKey, Native: selection.Native},
+		}
+		if len(selection.Expressions) > 0 {
+			from.filter, _ = filter10.Compile(selection.Expressions) // they have passed ParseSelection
+		}
+		s.run(from)
 	})
 	return s
 }
@@ -55,11 +64,11 @@ func (s *subscription) run(source *source) {
 				return
 			}
 		}
-		count, cancelled := s.offer(waiting)
+		count, cancelled := s.offer(waiting, source.behind)
 		if waiting = waiting[count:]; cancelled {
 			return
 		}
-		if count == 0 {
+		if count == 0 && (len(waiting) > 0 || !source.behind) {
 			select {
 			case <-s.woken:
 			case <-s.replica.closed:
@@ -71,7 +80,7 @@ func (s *subscription) run(source *source) {
 }
 
 // offer delivers as many as the consumer may have.
-func (s *subscription) offer(waiting []queue.Delivery) (count int, cancelled bool) {
+func (s *subscription) offer(waiting []queue.Delivery, behind bool) (count int, cancelled bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.cancelled {
@@ -83,12 +92,16 @@ func (s *subscription) offer(waiting []queue.Delivery) (count int, cancelled boo
 	for ; s.credit.Messages > 0 && hasRoom(); count++ {
 		s.delivered++
 		waiting[count].Number = s.delivered
-		s.unsettled.Add(s.delivered, struct{}{})
+		if !s.autoAck {
+			s.unsettled.Add(s.delivered, struct{}{})
+		}
 		s.credit.Messages, s.credit.Bytes = s.credit.Messages-1, s.credit.Bytes-waiting[count].Cost
 	}
 	switch {
 	case count > 0:
 		s.receiver.Deliver(waiting[:count])
+	case len(waiting) == 0 && behind:
+	case s.credit.Drain && len(waiting) > 0 && s.credit.Messages > 0 && s.prefetch == 0: // it lacks only bytes, which will come
 	case s.credit.Drain:
 		s.receiver.Drained(s.credit.Messages)
 		s.credit.Messages, s.credit.Drain = 0, false

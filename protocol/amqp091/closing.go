@@ -106,9 +106,9 @@ func (c *connection) leave() {
 // unread would reset the connection, and the client might never see why. The
 // framing may be broken, so this looks for the answer's bytes.
 func (c *connection) awaitCloseOK() {
-	for !bytes.Contains(c.in.unread(), closeOKFrame) {
-		c.in.skip(max(len(c.in.unread())-len(closeOKFrame), 0))
-		if c.in.fill(c.socket) != nil {
+	for !bytes.Contains(c.in.Unread(), closeOKFrame) {
+		c.in.Skip(max(len(c.in.Unread())-len(closeOKFrame), 0))
+		if c.in.Fill(c.socket) != nil {
 			return
 		}
 	}

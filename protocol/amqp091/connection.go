@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/internal/inbox"
 	"github.com/warrenmq/warren/protocol/wire091"
 )
 
@@ -18,7 +19,7 @@ import (
 type connection struct {
 	options *Options
 	socket  net.Conn
-	in      inbox
+	in      inbox.Inbox
 	// lastHeard is when the client last sent anything.
 	lastHeard time.Time
 
@@ -70,6 +71,13 @@ func newConnection(options *Options, socket net.Conn) *connection {
 
 func (c *connection) serve() {
 	err := c.handshake()
+	if errors.Is(err, errOtherVersion) {
+		c.mutex.Lock()
+		c.ended = true
+		c.mutex.Unlock()
+		c.options.Successor(c.socket, c.in)
+		return
+	}
 	if err == nil {
 		err = c.converse()
 	}
@@ -99,7 +107,7 @@ func (c *connection) converse() (err error) {
 func (c *connection) handleBuffered() error {
 	var frame wire091.Frame
 	for !c.congested && !c.held.full() {
-		found, err := c.in.next(&frame, c.frameMax)
+		found, err := c.nextFrame(&frame)
 		if err != nil {
 			return err
 		}
@@ -116,6 +124,17 @@ func (c *connection) handleBuffered() error {
 	c.flush()
 	c.admitted = false
 	return nil
+}
+
+// nextFrame cuts the next frame, if it is whole. The frame is good until the next read.
+func (c *connection) nextFrame(frame *wire091.Frame) (bool, error) {
+	// Like RabbitMQ, this forgives clients that leave the framing out of frame_max.
+	n, err := frame.Cut(c.in.Unread(), c.frameMax)
+	if err != nil {
+		return false, protocol.FrameError.Errorf("%s", err)
+	}
+	c.in.Skip(n)
+	return n > 0, nil
 }
 
 // awaitInput returns when there may be more to handle.
@@ -147,8 +166,8 @@ func (c *connection) awaitInput() error {
 // read runs the posted tasks, or else waits for input until the deadline, if there is one.
 func (c *connection) read(deadline time.Time) error {
 	wait := deadline
-	if c.in.oversized() {
-		if idle := time.Now().Add(idleDelay); deadline.IsZero() || idle.Before(deadline) {
+	if c.in.Oversized() {
+		if idle := time.Now().Add(inbox.IdleDelay); deadline.IsZero() || idle.Before(deadline) {
 			wait = idle
 		}
 	}
@@ -159,16 +178,16 @@ func (c *connection) read(deadline time.Time) error {
 	if c.hasTasks.Load() {
 		return c.runTasks()
 	}
-	err := c.in.fill(c.socket)
+	err := c.in.Fill(c.socket)
 	switch {
 	case err == nil:
 		c.lastHeard = time.Now()
-		c.bytesIn.Add(uint64(c.in.lastRead))
+		c.bytesIn.Add(uint64(c.in.LastRead()))
 	case !errors.Is(err, os.ErrDeadlineExceeded):
 	case c.hasTasks.Load():
 		return c.runTasks()
 	case deadline.IsZero() || time.Now().Before(deadline):
-		c.in.shrink()
+		c.in.Shrink()
 		return nil
 	}
 	return err

@@ -83,7 +83,7 @@ func TestAlarmHoldsBackTheBodiesOfMessagesBegunOnManyChannels(t *testing.T) {
 	defer c.end(io.EOF)
 	feed := func(frames []byte) {
 		for r := bytes.NewReader(frames); r.Len() > 0; {
-			require.NoError(t, c.in.fill(r))
+			require.NoError(t, c.in.Fill(r))
 			require.NoError(t, c.handleBuffered())
 		}
 	}

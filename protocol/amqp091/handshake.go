@@ -1,6 +1,7 @@
 package amqp091
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -17,6 +18,8 @@ import (
 
 // handshakeFrameMax is the largest frame that a client may send before tuning.
 const handshakeFrameMax = 8192
+
+var errOtherVersion = errors.New("the client speaks AMQP 1.0")
 
 // handshake takes a new socket to an open session.
 func (c *connection) handshake() error {
@@ -62,19 +65,22 @@ func (c *connection) handshake() error {
 
 func (c *connection) readProtocolHeader(deadline time.Time) error {
 	const header = wire091.ProtocolHeader
-	for len(c.in.unread()) < len(header) {
+	for len(c.in.Unread()) < len(header) {
 		if err := c.readHandshake(deadline); err != nil {
 			return hangUp(err)
 		}
 	}
+	if c.options.Successor != nil && bytes.HasPrefix(c.in.Unread(), []byte("AMQP")) && string(c.in.Unread()[5:8]) == "\x01\x00\x00" {
+		return errOtherVersion
+	}
 	// Some old clients announce 0-9-1 as 0-9.
-	if got := string(c.in.unread()[:len(header)]); got != header && got != "AMQP\x01\x01\x00\x09" {
+	if got := string(c.in.Unread()[:len(header)]); got != header && got != "AMQP\x01\x01\x00\x09" {
 		c.mutex.Lock()
 		defer c.mutex.Unlock()
 		c.reply(func(b []byte) []byte { return append(b, header...) })
 		return fmt.Errorf("the client does not speak AMQP 0-9-1: it began with %q", got)
 	}
-	c.in.skip(len(header))
+	c.in.Skip(len(header))
 	return nil
 }
 
@@ -94,7 +100,7 @@ func expect[T any, Pointer interface {
 	var frame wire091.Frame
 	for found := false; !found || frame.Type == wire091.FrameHeartbeat; {
 		var err error
-		if found, err = c.in.next(&frame, c.frameMax); err == nil && !found {
+		if found, err = c.nextFrame(&frame); err == nil && !found {
 			err = c.readHandshake(deadline)
 		}
 		if err != nil {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/internal/inbox"
 )
 
 // acceptRetryDelay is the pause after a failed accept, as when descriptors run out.
@@ -30,16 +31,15 @@ type Options struct {
 	ClusterName func() string
 	Version     string
 
-	// Mechanisms are the ways to log in. ANONYMOUS stands for the user given here.
-	Mechanisms                       []string
-	AnonymousUser, AnonymousPassword string
-	// CertifiedUser names the user of EXTERNAL.
-	CertifiedUser func(net.Conn) (string, error)
+	protocol.Logins
 
 	// Heartbeat, FrameMax and ChannelMax are what the server proposes.
 	Heartbeat  time.Duration
 	FrameMax   uint32
 	ChannelMax uint16
+
+	// Successor, unless nil, serves a client of AMQP 1.0 to the end, given what has been read from it.
+	Successor func(net.Conn, inbox.Inbox)
 
 	HandshakeTimeout time.Duration
 	MaxMessageSize   int

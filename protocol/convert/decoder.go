@@ -16,6 +16,16 @@ import (
 type Decoder struct {
 	// DefaultKey is the routing key of a message that names none.
 	DefaultKey []byte
+	// Native has each message keep its own encoding, in Annotations that are only lent.
+	Native bool
+	// Untrusted is for messages from clients, which cannot pass for converted ones.
+	Untrusted bool
+	// To and Subject are the last message's, if Native is set.
+	To, Subject []byte
+
+	bareAt               int
+	native, nativePrefix field.Table
+	fields               [wire10.PropertiesFields]wire10.Value
 
 	// envelope is the sections before the last message's body, if that was data. Last is what they became.
 	envelope []byte
@@ -29,6 +39,14 @@ type Decoder struct {
 
 // Decode points m at an AMQP 1.0 message. Its Properties are only lent; all else may be kept as long as the encoding.
 func (d *Decoder) Decode(encoded []byte, m *message.Message) error {
+	err := d.decode(encoded, m)
+	if err == nil && d.Native {
+		d.keepNative(encoded, m)
+	}
+	return err
+}
+
+func (d *Decoder) decode(encoded []byte, m *message.Message) error {
 	if rest, same := bytes.CutPrefix(encoded, d.envelope); same && d.last.Properties != nil {
 		if body, isData := soleData(rest); isData {
 			*m = d.last
@@ -40,7 +58,9 @@ func (d *Decoder) Decode(encoded []byte, m *message.Message) error {
 	if err := view.Decode(encoded); err != nil {
 		return err
 	}
-	d.convertEnvelope(view)
+	if d.convertEnvelope(view); d.Native {
+		d.noteSections(encoded)
+	}
 	*m = d.last
 	body, isData := soleData(view.Body)
 	if m.Body = body; isData && view.Footer.Kind() == wire10.Null && bytes.HasSuffix(encoded, view.Body) {
@@ -83,7 +103,7 @@ func (d *Decoder) convertEnvelope(view *wire10.Message) []byte {
 	var p wire091.Properties
 	a := d.readAnnotations(view)
 	d.last.Exchange, d.last.RoutingKey = keep(d.last.Exchange, a.exchange), keep(d.last.RoutingKey, a.routingKey)
-	if a.properties == nil || p.Decode(a.properties) != nil {
+	if a.properties == nil || d.Untrusted || p.Decode(a.properties) != nil {
 		p = wire091.Properties{wire091.Type: a.basicType}
 		d.headers = d.headers[:0]
 		convertHeaderSection(view, &p)

@@ -3,9 +3,7 @@ package convert
 import (
 	"bytes"
 	"math"
-	"net/url"
 	"strconv"
-	"strings"
 
 	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/protocol/wire091"
@@ -21,6 +19,11 @@ type Encoder struct {
 	size                             int
 	exchange, routingKey, properties []byte
 	encodedBody                      bool
+
+	// outer is what AppendDelivery made from these.
+	outer, delivery                 []byte
+	outerKey                        [6][]byte
+	firstAcquirer, outerEncodedBody bool
 
 	decoder Decoder
 	view    wire10.Message
@@ -68,11 +71,14 @@ func appendEnvelope(b []byte, m *message.Message, p *wire091.Properties, whole b
 	if whole {
 		b, count = wire10.AppendBytes(wire10.AppendBytes(b, wire10.Symbol, propertiesAnnotation), wire10.Binary, m.Properties), count+2
 	}
-	b = appendPropertiesSection(annotations.End(b, count), p)
+	return appendApplicationSection(appendPropertiesSection(annotations.End(b, count), p), p[wire091.Headers])
+}
 
+func appendApplicationSection(b []byte, headers field.Table) []byte {
 	start := len(b)
 	b, application := wire10.Begin(wire10.AppendDescriptor(b, wire10.ApplicationPropertiesSection), wire10.Map)
-	if b, count = appendHeaders(b, p[wire091.Headers], false); count == 0 {
+	b, count := appendHeaders(b, headers, false)
+	if count == 0 {
 		return b[:start]
 	}
 	return application.End(b, count)
@@ -145,5 +151,5 @@ func appendID(b, text []byte) []byte {
 }
 
 func appendQueueAddress(b, name []byte) []byte {
-	return wire10.AppendBytes(b, wire10.String, queueAddress+strings.ReplaceAll(url.QueryEscape(string(name)), "+", "%20"))
+	return wire10.AppendBytes(b, wire10.String, QueueAddress(string(name)))
 }

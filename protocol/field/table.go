@@ -84,6 +84,21 @@ func (t Table) Append(name string, value Value) Table {
 	return value.appendTo(t)
 }
 
+// Merged returns a copy with the other table's entries, in the place of any of the same names.
+func (t Table) Merged(other Table) Table {
+	replaced := make(map[string]bool)
+	for name := range other.All() {
+		replaced[string(name)] = true
+	}
+	merged := make(Table, 0, len(t)+len(other))
+	for name, value := range t.All() {
+		if !replaced[string(name)] {
+			merged = merged.Append(string(name), value)
+		}
+	}
+	return append(merged, other...)
+}
+
 // Without returns a copy that lacks the named entries. It is never nil.
 func (t Table) Without(names ...string) Table {
 	kept := make(Table, 0, len(t))

@@ -34,6 +34,9 @@ func (q *Replica) admit(entry uint64, batch message.Batch) {
 
 // release lets go of each batch whose last message is among those that have left.
 func (q *Replica) release(ids queue.Span) {
+	for id := ids.First; id <= ids.Last && len(q.notes) > 0; id++ {
+		delete(q.notes, id)
+	}
 	for id := ids.First; id <= ids.Last; {
 		first, info := q.batches.Floor(id)
 		end := min(ids.Last+1, first+uint64(info.count))
@@ -74,5 +77,6 @@ func (q *Replica) view(id uint64, m *message.Message) bool {
 		q.cursor = cursor{batch, first, uint64(info.count)}
 	}
 	q.cursor.batch.View(int(id-q.cursor.first), m)
+	q.notes.apply(id, m)
 	return true
 }

@@ -90,6 +90,10 @@ func (q *commands) Run(entry uint64, node, sequence uint64, c *remote.Command) {
 		m.Grant(step, consumer, c.Credit)
 	case remote.Settle:
 		m.Settle(step, consumer, c.Outcome, c.Numbers)
+	case remote.Annotate:
+		for _, id := range m.Unsettled(consumer, c.Numbers[0]) {
+			q.notes.add(id, c.Data)
+		}
 	case remote.Cancel, remote.Close:
 		m.Cancel(step, consumer, c.Verb == remote.Close)
 	default:

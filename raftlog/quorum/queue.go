@@ -50,7 +50,8 @@ type Replica struct {
 	sessions  session.Table
 	consumers ledger.Ledger[uint64]    // the node of each, by id
 	batches   ledger.Ledger[batchInfo] // by the id of their first message
-	buried    uint64                   // how many dead letters have gone
+	notes     notes
+	buried    uint64 // how many dead letters have gone
 
 	censusMutex sync.Mutex
 	census      queue.Census

@@ -44,12 +44,12 @@ func (q *replicated) Needed() (entries []storage.Range) {
 
 // Save appends, as varints:
 //
-//	the arguments, letters buried, the state machine, the sessions
+//	the arguments, letters buried, the state machine, the sessions, the notes
 //	count of consumers, then the id and node of each
 //	count of batches, then for each: first id and entry, as steps from the last, size, count, live
 func (q *replicated) Save(b []byte) []byte {
 	b = q.sessions.Save(q.machine.Save(codec.Append(codec.AppendBytes(b, q.arguments), q.buried)))
-	b = codec.Append(b, uint64(q.consumers.Len()))
+	b = codec.Append(q.notes.append(b), uint64(q.consumers.Len()))
 	for id, node := range q.consumers.All() {
 		b = codec.Append(b, id, *node)
 	}
@@ -67,6 +67,7 @@ func (q *replicated) Restore(saved []byte) error {
 	r.Require((*Replica)(q).adopt(r.Bytes()) == nil)
 	q.buried, q.machine = r.Number(), statemachine.Load(&r, q.settings)
 	q.sessions.Load(&r)
+	q.notes = readNotes(&r)
 	q.consumers, q.batches = ledger.Ledger[uint64]{}, ledger.Ledger[batchInfo]{}
 	for range r.Count() {
 		q.consumers.Add(r.Number(), r.Number())

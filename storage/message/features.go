@@ -17,6 +17,13 @@ const (
 	Moved = "moved"
 )
 
+const (
+	// BlindCopies is the annotation that lists more routing keys.
+	BlindCopies = "BCC"
+	// Notes is the annotation with those of the headers that consumers have added.
+	Notes = "notes"
+)
+
 // Delay reads DelayHeader, which may be a number or its digits. Anything else is no delay.
 func (m *Message) Delay() int64 {
 	value := m.Headers().Get(DelayHeader)

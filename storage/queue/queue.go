@@ -5,6 +5,7 @@ package queue
 import (
 	"errors"
 
+	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/storage/codec"
 	"github.com/warrenmq/warren/storage/message"
 )
@@ -83,6 +84,14 @@ type Peeked struct {
 	Due int64
 }
 
+// The arguments with which a front end for AMQP 1.0 consumes from a stream.
+const (
+	// NativeArgument, if true, has messages keep their encoding, and lets credit stand in for a prefetch.
+	NativeArgument = "x-amqp10"
+	// FilterArgument holds encoded filter expressions, all of which a message must pass.
+	FilterArgument = "x-amqp10-filter"
+)
+
 // Fetched is the result of a Get.
 type Fetched struct {
 	Delivery
@@ -137,9 +146,16 @@ type Subscription interface {
 	Close()
 }
 
+// Annotator is a [Subscription] that may be able to add headers to unsettled
+// deliveries, for when they come again or die. Only a quorum queue keeps them.
+type Annotator interface {
+	Annotate(numbers Span, headers field.Table)
+}
+
 // Credit lets a queue deliver. A delivery needs some of both kinds, and takes one
 // message and its [Delivery.Cost] in bytes, which may overdraw them.
 type Credit struct {
+	// Messages may be negative, to take credit back. Deliveries on their way still come.
 	Messages, Bytes int64
 	// Drain has the queue deliver what it can now, and then hand back the rest of
 	// the message credit through [Receiver.Drained].
@@ -158,6 +174,7 @@ const (
 	Requeue                    // return it to its place
 	Reject                     // dead-letter it, or else remove it
 	Fail                       // as Requeue, for a consumer that tried and failed, or was lost
+	Release                    // as Requeue, for a consumer that did not try: the delivery does not count
 )
 
 // Receiver is a consumer, as a queue sees it. Its calls come one at a time.

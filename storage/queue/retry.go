@@ -8,7 +8,7 @@ import (
 
 // Retry says how long a returned message waits before it is ready again. Times are in milliseconds.
 type Retry struct {
-	// Type is all, failed (for [Fail] only), returned (for [Requeue] only), or anything else for none.
+	// Type is all, failed (for [Fail] only), returned (for the other outcomes), or anything else for none.
 	Type     string
 	Min, Max int64
 	// Multiplier, unless zero, makes the waits grow by that factor, and not by Min.
@@ -17,7 +17,7 @@ type Retry struct {
 
 // Delay returns the wait of a message that has been delivered so many times.
 func (r Retry) Delay(outcome Outcome, attempts uint32) int64 {
-	if applies := r.Type == "all" || r.Type == "failed" && outcome == Fail || r.Type == "returned" && outcome == Requeue; !applies {
+	if applies := r.Type == "all" || r.Type == "failed" && outcome == Fail || r.Type == "returned" && outcome != Fail; !applies {
 		return 0
 	}
 	delay := float64(r.Min) * float64(attempts)

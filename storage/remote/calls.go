@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/storage/message"
 	"github.com/warrenmq/warren/storage/queue"
 )
@@ -92,6 +93,7 @@ func (c *Client) SubscribeTo(selection []byte, options queue.SubscribeOptions, r
 		if c.consumers == nil {
 			c.consumers = make(map[uint64]*subscription)
 		}
+		s.replicated = c.place.Replicated
 		s.session, s.id, c.consumers[result.Consumer] = c.session, result.Consumer, s
 	})
 	if err != nil {
@@ -135,10 +137,10 @@ func (c *Client) Status(use bool) (status queue.Status, err error) {
 
 // subscription means nothing once its session has ended.
 type subscription struct {
-	client      *Client
-	session, id uint64
-	receiver    queue.Receiver
-	autoAck     bool
+	client              *Client
+	session, id         uint64
+	receiver            queue.Receiver
+	autoAck, replicated bool
 }
 
 func (s *subscription) tell(command Command) {
@@ -154,6 +156,12 @@ func (s *subscription) Grant(credit queue.Credit) { s.tell(Command{Verb: Grant, 
 
 func (s *subscription) Settle(outcome queue.Outcome, numbers []queue.Span) {
 	s.tell(Command{Verb: Settle, Outcome: outcome, Numbers: slices.Clone(numbers)})
+}
+
+func (s *subscription) Annotate(numbers queue.Span, headers field.Table) {
+	if s.replicated {
+		s.tell(Command{Verb: Annotate, Numbers: []queue.Span{numbers}, Data: slices.Clone(headers)})
+	}
 }
 
 // Cancel waits, so that deliveries on their way arrive and need not be returned.

@@ -22,6 +22,7 @@ const (
 	Settle
 	Cancel
 	Close
+	Annotate
 	// Special carries a command that only one type of queue has.
 	Special
 )
@@ -34,7 +35,7 @@ type Command struct {
 	Credit   queue.Credit
 	Outcome  queue.Outcome
 	Numbers  []queue.Span
-	// Data is the batch to publish, or a special command.
+	// Data is the batch to publish, the headers to add, or a special command.
 	Data []byte
 }
 
@@ -68,7 +69,7 @@ func (c *Command) AppendHead(b []byte) []byte {
 		b = c.Options.Append(b)
 	case Grant:
 		b = codec.Append(codec.AppendSigned(b, c.Credit.Messages, c.Credit.Bytes), codec.Flag(c.Credit.Drain))
-	case Settle:
+	case Settle, Annotate:
 		b = codec.Append(b, uint64(c.Outcome), uint64(len(c.Numbers)))
 		for _, span := range c.Numbers {
 			b = codec.Append(b, span.First, span.Last-span.First)
@@ -85,7 +86,7 @@ func ReadCommand(r *codec.Reader) Command {
 		c.Options = queue.ReadSubscribeOptions(r)
 	case Grant:
 		c.Credit = queue.Credit{Messages: r.Signed(), Bytes: r.Signed(), Drain: r.Flag()}
-	case Settle:
+	case Settle, Annotate:
 		c.Outcome, c.Numbers = queue.Outcome(r.Number()), make([]queue.Span, r.Count())
 		for i := range c.Numbers {
 			first := r.Number()

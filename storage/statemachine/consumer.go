@@ -110,6 +110,17 @@ func (m *Machine) Settle(step *Step, id ConsumerID, outcome queue.Outcome, numbe
 	m.serve(step)
 }
 
+// Unsettled returns the ids of the messages among those deliveries that a consumer still holds.
+func (m *Machine) Unsettled(id ConsumerID, numbers queue.Span) (ids []uint64) {
+	c := m.consumer(id)
+	for number := numbers.First; c != nil && number <= min(numbers.Last, c.delivered); number++ {
+		if ref := c.unsettled.Get(number); ref != nil {
+			ids = append(ids, ref.ID)
+		}
+	}
+	return ids
+}
+
 // Cancel stops a consumer's deliveries. With requeue, it also returns those
 // that are unsettled.
 func (m *Machine) Cancel(step *Step, id ConsumerID, requeue bool) {

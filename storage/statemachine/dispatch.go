@@ -19,7 +19,7 @@ func (m *Machine) deliver(step *Step, c *consumer) { m.hand(step, c, m.ready.pop
 func (m *Machine) delivery(ref *Ref) Delivery {
 	return Delivery{
 		ID: ref.ID, Cost: ref.cost(), Redelivered: ref.Deliveries > 0 || ref.ID < m.suspectBelow,
-		Count: ref.Deliveries * uint32(codec.Flag(m.settings.CountDeliveries)),
+		Count: ref.attempts() * uint32(codec.Flag(m.settings.CountDeliveries)),
 	}
 }
 
@@ -36,8 +36,8 @@ func (m *Machine) hand(step *Step, c *consumer, ref Ref) {
 		m.remove(step, ref.ID, 0)
 		return
 	}
-	if !c.claims {
-		ref.Deliveries = max(ref.Deliveries, ref.Deliveries+1) // never wraps to zero
+	if !c.claims && ref.attempts() < released-1 {
+		ref.Deliveries++
 	}
 	c.unsettled.Add(c.delivered, ref)
 	m.checkedOut, m.checkedOutBytes = m.checkedOut+1, m.checkedOutBytes+int64(ref.BodySize)

@@ -21,13 +21,18 @@ type Ref struct {
 	// Expires is the message's own deadline, or zero.
 	Expires Time
 	// Due, unless zero, is when the message's wait ends.
-	Due        Time
-	BodySize   uint32
+	Due      Time
+	BodySize uint32
+	// Deliveries counts those that count. Its top bit says that there has been one that does not.
 	Deliveries uint32
 	// Envelope is the size of all but the body, in units of 16 bytes.
 	Envelope uint16
 	Priority uint8
 }
+
+const released = 1 << 31
+
+func (r *Ref) attempts() uint32 { return r.Deliveries &^ released }
 
 func (r *Ref) cost() int64 {
 	return int64(r.BodySize) + int64(r.Envelope)*envelopeUnit + deliveryOverhead

@@ -91,11 +91,14 @@ func (m *Machine) wake(step *Step) {
 
 // takeBack returns a delivered message to the queue, unless it has come too often.
 func (m *Machine) takeBack(step *Step, ref *Ref, outcome queue.Outcome) {
-	if limit := m.settings.DeliveryLimit; limit != queue.None && int64(ref.Deliveries) > limit {
+	delay := m.settings.Retry.Delay(outcome, ref.attempts())
+	if outcome == queue.Release {
+		ref.Deliveries = (ref.Deliveries - 1) | released
+	} else if limit := m.settings.DeliveryLimit; limit != queue.None && int64(ref.attempts()) > limit {
 		m.kill(step, ref.ID, queue.OverDeliveryLimit)
 		return
 	}
-	if delay := m.settings.Retry.Delay(outcome, ref.Deliveries); delay > 0 {
+	if delay > 0 {
 		// A message that expires meanwhile comes back just for that.
 		ref.Due = min(expiry(step.Now, delay), m.ready.deadlineOf(ref))
 	}

@@ -83,7 +83,8 @@ func (c *consumer) Cancelled() {
 }
 
 var outcomeEvents = [...]protocol.Event{
-	queue.Acknowledge: protocol.Acknowledged, queue.Requeue: protocol.Requeued, queue.Fail: protocol.Requeued, queue.Reject: protocol.Rejected,
+	queue.Acknowledge: protocol.Acknowledged, queue.Requeue: protocol.Requeued, queue.Fail: protocol.Requeued,
+	queue.Release: protocol.Requeued, queue.Reject: protocol.Rejected,
 }
 
 func (c *consumer) Settle(outcome queue.Outcome, numbers []queue.Span) {
@@ -93,6 +94,12 @@ func (c *consumer) Settle(outcome queue.Outcome, numbers []queue.Span) {
 	}
 	c.meters.count(outcomeEvents[outcome], count)
 	c.Subscription.Settle(outcome, numbers)
+}
+
+func (c *consumer) Annotate(numbers queue.Span, headers field.Table) {
+	if annotator, able := c.Subscription.(queue.Annotator); able {
+		annotator.Annotate(numbers, headers)
+	}
 }
 
 func (c *consumer) Cancel() {

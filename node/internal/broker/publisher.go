@@ -13,7 +13,7 @@ import (
 // The headers that add routing keys. BCC moves to the annotations, under the same name.
 const (
 	ccHeader  = "CC"
-	bccHeader = "BCC"
+	bccHeader = message.BlindCopies
 )
 
 type publisher struct {
@@ -44,11 +44,8 @@ func (p *publisher) Stage(m *message.Message, mandatory bool) (bool, error) {
 		}
 		version := v.routes.Version()
 		route := s.findRoute(v, m)
-		switch {
-		case !route.Found:
-			return false, v.notFound("exchange", string(m.Exchange))
-		case route.Internal:
-			return false, protocol.AccessRefused.Errorf("cannot publish to internal %s", v.describe("exchange", string(m.Exchange)))
+		if !route.Found || route.Internal {
+			return false, v.checkTarget(string(m.Exchange), route.Found, route.Internal)
 		}
 		s.aim(route.Queues)
 		s.tally.turnTo(v, m.Exchange)
@@ -62,10 +59,10 @@ func (p *publisher) Stage(m *message.Message, mandatory bool) (bool, error) {
 // takeCopyHeaders checks CC and BCC, hides the latter, and reports whether there is either.
 func takeCopyHeaders(m *message.Message) (bool, error) {
 	headers := m.Headers()
+	cc, bcc := len(m.Annotations) > 0 && m.Annotations.Get(bccHeader).Present(), false
 	if len(headers) == 0 {
-		return false, nil
+		return cc, nil
 	}
-	var cc, bcc bool
 	for name, value := range headers.All() {
 		if isCC, isBCC := string(name) == ccHeader, string(name) == bccHeader; isCC || isBCC {
 			if value.Kind != field.KindArray {
@@ -101,6 +98,7 @@ func (p *publisher) Staged() (count, bytes int) {
 func (p *publisher) Flush(first uint64, report func(queue.Span, bool)) {
 	if s := p.shipment; s != nil {
 		s.tally.close(p.meters)
+		p.session.broker.sizes.add(&s.tally.sizes)
 		if answer := report; answer != nil && first > 0 {
 			report = func(numbers queue.Span, accepted bool) {
 				if accepted {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"slices"
@@ -16,9 +15,13 @@ import (
 	"github.com/warrenmq/warren/cluster"
 	"github.com/warrenmq/warren/node/internal/alarm"
 	"github.com/warrenmq/warren/node/internal/broker"
+	"github.com/warrenmq/warren/node/internal/certificates"
 	"github.com/warrenmq/warren/node/internal/config"
 	"github.com/warrenmq/warren/node/internal/datadir"
+	"github.com/warrenmq/warren/node/internal/metrics"
+	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/amqp091"
+	"github.com/warrenmq/warren/protocol/amqp10"
 	"github.com/warrenmq/warren/protocol/streams"
 	"github.com/warrenmq/warren/storage/queue"
 )
@@ -33,6 +36,13 @@ type Server struct {
 
 	cluster *cluster.Cluster
 	streams *streams.Server
+	syncs   *metrics.TimedEngine
+
+	// certificates are by the family of their keys.
+	certificates map[string]*certificates.Source
+	// doorMutex guards the doors.
+	doorMutex sync.Mutex
+	doors     []*door
 
 	watermarkChanged atomic.Pointer[func(int64)]
 
@@ -88,6 +98,9 @@ func (s *Server) onClose(closer func()) {
 
 func (s *Server) assemble(ctx context.Context) error {
 	c := &s.config
+	if err := s.loadCertificates(); err != nil {
+		return err
+	}
 	dir, err := datadir.Open(c.DataDir, c.Engine)
 	if err != nil {
 		return err
@@ -109,7 +122,8 @@ func (s *Server) assemble(ctx context.Context) error {
 	})
 	s.onClose(alarms.Close)
 
-	stores, err := s.openStores(dir, engine)
+	s.syncs = metrics.Time(engine)
+	stores, err := s.openStores(dir, s.syncs)
 	if err != nil {
 		return err
 	}
@@ -139,22 +153,33 @@ func (s *Server) assemble(ctx context.Context) error {
 
 func (s *Server) listen(b *broker.Broker) error {
 	c := &s.config
+	logins := protocol.Logins{
+		Mechanisms: c.Mechanisms(), AnonymousUser: c.AnonymousUser, AnonymousPassword: c.AnonymousPassword, CertifiedUser: c.TLS.Login.User,
+	}
+	successor := amqp10.NewServer(amqp10.Options{
+		Broker: b, Logins: logins, Logger: s.logger, ClusterName: s.admin().ClusterName, Node: s.Name, Version: Version(),
+		DefaultVHost: c.DefaultVHost, IdleTimeout: c.Heartbeat, HandshakeTimeout: c.HandshakeTimeout,
+		FrameMax: int(c.FrameMax), MaxMessageSize: int(c.MaxMessageSize),
+	})
 	front := amqp091.NewServer(amqp091.Options{
 		Broker: b, Logger: s.logger, ClusterName: s.admin().ClusterName, Version: Version(),
-		Mechanisms: c.Mechanisms(), AnonymousUser: c.AnonymousUser, AnonymousPassword: c.AnonymousPassword,
+		Logins: logins, Successor: successor.Serve,
 		Heartbeat: c.Heartbeat, FrameMax: uint32(c.FrameMax), ChannelMax: uint16(c.ChannelMax),
 		HandshakeTimeout: c.HandshakeTimeout, MaxMessageSize: int(c.MaxMessageSize),
 	})
 	s.onClose(front.Close)
+	s.onClose(successor.Close)
+	s.onClose(func() { s.handOver(b) })
 	s.onClose(b.BeginStop)
-	for _, address := range c.AMQPAddresses() {
-		listener, err := net.Listen("tcp", address)
-		if err != nil {
-			return fmt.Errorf("%w: choose another address with --bind, or another port with listeners.tcp.default", err)
-		}
-		s.AMQP = append(s.AMQP, listener.Addr())
-		s.logger.Info("listening", "protocol", "amqp", "address", listener.Addr())
-		front.Serve(listener)
+	plain, err := s.open("amqp", c.AMQPAddresses(), "listeners.tcp.default", "")
+	if err != nil {
+		return err
 	}
+	secured, err := s.open("amqp/ssl", c.AMQPSAddresses(), "listeners.ssl.default", "ssl_options")
+	if err != nil {
+		return err
+	}
+	s.AMQP = addressesOf(plain)
+	admit(front.Serve, append(plain, secured...)...)
 	return nil
 }

@@ -1,0 +1,63 @@
+package broker
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/access"
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+func (s *session) DescribeQueue(name string) (info protocol.QueueInfo, err error) {
+	q := s.vhost.routes.Queue(name)
+	if q == nil || q.forReplies {
+		return info, s.vhost.notFound("queue", name)
+	}
+	record := q.record
+	s.broker.Metadata.Read(func(view *metadata.View) { record = cmp.Or(metadata.Get(view, record), record) })
+	info = protocol.QueueInfo{Type: queue.Type(record.Type), Queue: protocol.Queue{
+		Name: name, Durable: record.Durable, Exclusive: record.Owner != 0, AutoDelete: record.AutoDelete, Arguments: ShownArguments(record),
+	}}
+	for _, node := range record.Nodes {
+		info.Nodes = append(info.Nodes, s.broker.nodeName(node))
+	}
+	if group := s.broker.holding(record.ID).group; group != nil {
+		if i := slices.Index(record.Nodes, metadata.ID(group.Leader())); i > 0 {
+			info.Nodes[0], info.Nodes[i] = info.Nodes[i], info.Nodes[0]
+		}
+	}
+	return info, nil
+}
+
+func (s *session) Bindings(source string) (bindings []protocol.Binding) {
+	s.broker.Metadata.Read(func(view *metadata.View) {
+		for b := range view.BindingsFrom(s.vhost.name, source) {
+			bindings = append(bindings, protocol.Binding{
+				Source: source, Destination: b.Destination, ToExchange: b.DestinationType == metadata.ToExchange,
+				Key: b.Key, Arguments: field.Table(b.Arguments),
+			})
+		}
+	})
+	return bindings
+}
+
+func (s *session) CheckTarget(exchange string) error {
+	if err := s.check(access.Write, metadata.ToExchange, exchange); err != nil {
+		return err
+	}
+	e := s.vhost.servedExchange(exchange)
+	return s.vhost.checkTarget(exchange, e != nil, e != nil && e.record.Internal)
+}
+
+func (v *vhost) checkTarget(exchange string, found, internal bool) error {
+	switch {
+	case !found:
+		return v.notFound("exchange", exchange)
+	case internal:
+		return protocol.AccessRefused.Errorf("cannot publish to internal %s", v.describe("exchange", exchange))
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+package amqp10
+
+import (
+	"math"
+
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/convert"
+	"github.com/warrenmq/warren/protocol/wire10"
+)
+
+// The fields of attach.
+const (
+	attachName, attachHandle, attachRole, attachSendMode             = 0, 1, 2, 3
+	attachSource, attachTarget, attachUnsettled, attachDeliveryCount = 5, 6, 7, 9
+	attachMaxMessageSize, attachProperties                           = 10, 13
+)
+
+// The fields of a source, and those that a target has too.
+const (
+	terminusAddress, terminusDynamic                     = 0, 4
+	targetCapabilities, sourceFilter, sourceCapabilities = 6, 7, 10
+)
+
+// The ways in which a sender settles.
+const sendUnsettled, sendSettled, sendMixed = 0, 1, 2
+
+const managementAddress = "/management"
+
+// attachment is what both kinds of link have.
+type attachment struct {
+	session       *session
+	handle        uint32
+	name, address string
+	// temporary, unless empty, is a queue that was made for the link, and goes with it.
+	temporary string
+
+	// These are guarded by the connection's mutex.
+	deliveryCount, credit uint32
+	detached              bool
+}
+
+func (a *attachment) describe(inbound bool) protocol.Link {
+	return protocol.Link{Name: a.name, Address: a.address, Inbound: inbound, DeliveryCount: a.deliveryCount, Credit: a.credit}
+}
+
+func (a *attachment) deleteTemporary() {
+	if a.temporary != "" {
+		_, _ = a.session.connection.broker.DeleteQueue(a.temporary, false, false) // or else it goes with the connection
+	}
+}
+
+func (a *attachment) createTemporary() (err error) {
+	a.temporary, _, err = a.session.connection.broker.DeclareQueue(protocol.Queue{Exclusive: true})
+	return err
+}
+
+// dynamicTerminus returns the first fields of a source or target that was made for the link.
+func dynamicTerminus(code uint64, queue string) wire10.Composite {
+	lifetime := namedValues{kind: wire10.Symbol}.with("lifetime-policy", wire10.BeginComposite(nil, codeDeleteOnClose).End())
+	return wire10.BeginComposite(nil, code).Text(wire10.String, convert.QueueAddress(queue)).
+		Skip(1).Text(wire10.Symbol, "link-detach").Skip(1).Bool(true).Encoded(lifetime.encode())
+}
+
+func (s *session) attach(f *fields) error {
+	handle := f.number(attachHandle, math.MaxUint32)
+	if _, taken := s.links[handle]; taken {
+		return handleInUse.errorf("handle %d is in use", handle)
+	} else if handle >= MaxLinks {
+		return limitExceeded.errorf("link handle value (%d) exceeds maximum link handle value (%d)", handle, MaxLinks-1)
+	}
+	a, clientReceives := attachment{session: s, handle: handle, name: f.text(attachName)}, f.flag(attachRole)
+	var err error
+	switch {
+	case f[attachTarget].Code(codes) == codeCoordinator:
+		err = notImplemented.errorf("Transactions not supported")
+	case len(f[attachUnsettled].Data) > 4:
+		err = notImplemented.errorf("Link recovery not supported")
+	case clientReceives:
+		err = attachOutbound(a, f)
+	default:
+		err = attachInbound(a, f)
+	}
+	if err == nil || faultOf(err).endsSession() {
+		return err
+	}
+	// A link is refused by attaching it with no terminus, and detaching it at once.
+	a.answer(f, f.number(attachSendMode, sendMixed), nil, nil)
+	return s.detach(handle, err)
+}
+
+// answer sends our attach. Terminus is the encoding of our end, and properties may be nil.
+func (a *attachment) answer(f *fields, sendMode uint32, terminus, properties []byte) {
+	c, clientReceives := a.session.connection, f.flag(attachRole)
+	c.reply(a.session.channel, codeAttach, func(out wire10.Composite) wire10.Composite {
+		out = out.Text(wire10.String, a.name).Uint(a.handle).Bool(!clientReceives).Number(wire10.Ubyte, uint64(sendMode)).Number(wire10.Ubyte, 0)
+		if clientReceives {
+			out = out.Encoded(terminus).Value(f[attachTarget]).Skip(2).Uint(0).Skip(1)
+		} else {
+			out = out.Value(f[attachSource]).Encoded(terminus).Skip(3).Number(wire10.Ulong, uint64(c.options.MaxMessageSize))
+		}
+		return out.Skip(2).Encoded(properties)
+	})
+}
+
+var paired = namedValues{kind: wire10.Symbol}.withFlag("paired", true).encode()

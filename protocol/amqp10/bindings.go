@@ -1,0 +1,77 @@
+package amqp10
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/convert"
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/protocol/wire10"
+)
+
+func (r *request) bind() (int, []byte, error) {
+	b := protocol.Binding{Source: r.text("source"), Destination: r.text("destination_queue"), Key: r.text("binding_key"), Arguments: r.arguments()}
+	if b.ToExchange = b.Destination == ""; b.ToExchange {
+		b.Destination = r.text("destination_exchange")
+	}
+	if len(b.Key) > maxNameSize {
+		return 0, nil, badRequest("a binding key has %d bytes at most", maxNameSize)
+	}
+	return http.StatusNoContent, nil, r.broker.Bind(b)
+}
+
+// findBindings takes src, key, and dstq or dste.
+func (r *request) findBindings(wanted url.Values) (found []protocol.Binding) {
+	for _, b := range r.broker.Bindings(wanted.Get("src")) {
+		if parameter, _ := destinationNames(b); wanted.Has(parameter) && wanted.Get(parameter) == b.Destination && wanted.Get("key") == b.Key {
+			found = append(found, b)
+		}
+	}
+	return found
+}
+
+func destinationNames(b protocol.Binding) (parameter, field string) {
+	if b.ToExchange {
+		return "dste", "destination_exchange"
+	}
+	return "dstq", "destination_queue"
+}
+
+// argumentsHash tells bindings apart that differ only in their arguments.
+func argumentsHash(b protocol.Binding) string {
+	if len(b.Arguments) == 0 {
+		return ""
+	}
+	sum := sha256.Sum256(b.Arguments)
+	return base64.RawURLEncoding.EncodeToString(sum[:12])
+}
+
+func (r *request) listBindings() (int, []byte, error) {
+	found := r.findBindings(r.query)
+	body, list := wire10.Begin(nil, wire10.List)
+	for _, b := range found {
+		parameter, name := destinationNames(b)
+		location := "/bindings/src=" + convert.Escape(b.Source) + ";" + parameter + "=" + convert.Escape(b.Destination) +
+			";key=" + convert.Escape(b.Key) + ";args=" + argumentsHash(b)
+		body = append(body, newObject().withText("source", b.Source).withText(name, b.Destination).withText("binding_key", b.Key).
+			with("arguments", convert.AppendField(nil, field.Nested(b.Arguments))).withText("location", location).encode()...)
+	}
+	return http.StatusOK, list.End(body, len(found)), nil
+}
+
+func (r *request) unbind() (int, []byte, error) {
+	wanted, err := url.ParseQuery(strings.NewReplacer(";", "&", "+", "%2B", "&", "%26").Replace(r.name))
+	if err != nil {
+		return 0, nil, badRequest("bad binding path segment '%s'", r.name)
+	}
+	for _, b := range r.findBindings(wanted) {
+		if argumentsHash(b) == wanted.Get("args") {
+			return http.StatusNoContent, nil, r.broker.Unbind(b)
+		}
+	}
+	return http.StatusNoContent, nil, nil
+}

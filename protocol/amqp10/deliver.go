@@ -1,0 +1,208 @@
+package amqp10
+
+import (
+	"bytes"
+	"encoding/binary"
+	"time"
+
+	"github.com/warrenmq/warren/protocol/convert"
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/protocol/wire10"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// outgoing is a message on its way to the client: what is left of its head, and then of its body.
+type outgoing struct {
+	head, body []byte
+	number     uint64
+	cost       int64
+	due        int64
+	begun      bool
+}
+
+// unsettled is a delivery that awaits its disposition.
+type unsettled struct {
+	link   *outbound
+	number uint64
+	due    int64 // in Unix milliseconds; zero for never
+}
+
+// transferOverhead is room for a frame's head and its performative.
+const transferOverhead = 64
+
+// transmit sends as much as the link's credit and the session's window allow, and reports whether that was all.
+func (l *outbound) transmit(o *outgoing) (whole bool) {
+	s, c := l.session, l.session.connection
+	for !whole && s.peerWindow > 0 && (o.begun || l.credit > 0) {
+		room := c.peerFrameMax - transferOverhead
+		head := o.head[:min(len(o.head), room)]
+		body := o.body[:min(len(o.body), room-len(head))]
+		o.head, o.body = o.head[len(head):], o.body[len(body):]
+		whole = len(o.head)+len(o.body) == 0
+		c.put(func(b []byte) []byte {
+			start := len(b)
+			b = endFrame(append(append(l.appendTransfer(b, o, !whole), head...), body...), start)
+			c.deliveryBytes += len(b) - start
+			return b
+		})
+		s.nextOutgoing, s.peerWindow = s.nextOutgoing+1, s.peerWindow-1
+	}
+	if whole && o.cost > 0 {
+		if l.unwritten == 0 {
+			c.debtors = append(c.debtors, l)
+		}
+		l.unwritten += o.cost
+	}
+	return whole
+}
+
+func (l *outbound) appendTransfer(b []byte, o *outgoing, more bool) []byte {
+	s := l.session
+	f := wire10.BeginComposite(beginFrame(b, amqpFrame, s.channel), codeTransfer).Uint(l.handle)
+	if o.begun {
+		return f.Skip(4).Bool(more).End()
+	}
+	if !l.settled {
+		s.unsettled.Add(s.nextDelivery, unsettled{l, o.number, o.due})
+	}
+	var tag [4]byte
+	binary.BigEndian.PutUint32(tag[:], l.deliveryCount)
+	f = f.Uint(uint32(s.nextDelivery)).Text(wire10.Binary, string(tag[:])).Uint(0).Bool(l.settled).Bool(more)
+	o.begun, s.nextDelivery, l.deliveryCount, l.credit = true, s.nextDelivery+1, l.deliveryCount+1, l.credit-1
+	return f.End()
+}
+
+// ackDeadline returns when a delivery made now must be settled, and sees to it that someone will look.
+func (l *outbound) ackDeadline() int64 {
+	if l.AckTimeout == 0 || l.settled {
+		return 0
+	}
+	if l.ackTimer == nil {
+		l.ackTimer = time.AfterFunc(l.AckTimeout, l.checkDeadline)
+	}
+	return time.Now().Add(l.AckTimeout).UnixMilli()
+}
+
+func (l *outbound) checkDeadline() {
+	l.session.connection.mutex.Lock()
+	defer l.session.connection.mutex.Unlock()
+	l.ackTimer = nil
+	for _, delivery := range l.session.unsettled.All() {
+		if delivery.link != l {
+			continue
+		}
+		if wait := time.Until(time.UnixMilli(delivery.due)); wait > 0 {
+			l.ackTimer = time.AfterFunc(wait, l.checkDeadline)
+		} else {
+			l.fail(preconditionFailed.errorf("a delivery was not settled within %s: see consumer_timeout", l.AckTimeout))
+		}
+		return
+	}
+}
+
+func (s *session) forgetDeliveries(l *outbound) {
+	s.connection.mutex.Lock()
+	defer s.connection.mutex.Unlock()
+	var forgotten []uint64
+	for id, delivery := range s.unsettled.All() {
+		if delivery.link == l {
+			forgotten = append(forgotten, id)
+		}
+	}
+	for _, id := range forgotten {
+		s.unsettled.Remove(id)
+	}
+}
+
+// The fields of disposition, and of the modified outcome.
+const (
+	dispositionRole, dispositionFirst, dispositionLast, dispositionSettled, dispositionState = 0, 1, 2, 3, 4
+
+	modifiedFailed, modifiedUndeliverable, modifiedAnnotations = 0, 1, 2
+)
+
+// outcomeOf reports false for a state that is no outcome.
+func outcomeOf(state wire10.Value) (outcome queue.Outcome, annotations wire10.Value, final bool) {
+	switch state.Code(codes) {
+	case codeAccepted:
+		return queue.Acknowledge, annotations, true
+	case codeRejected:
+		return queue.Reject, annotations, true
+	case codeModified:
+		f := fieldsOf(state)
+		if outcome = queue.Release; f.flag(modifiedUndeliverable) {
+			outcome = queue.Reject
+		} else if f.flag(modifiedFailed) {
+			outcome = queue.Fail
+		}
+		return outcome, f[modifiedAnnotations], true
+	}
+	return queue.Release, annotations, state.Code(codes) == codeReleased
+}
+
+func (s *session) disposition(f *fields) error {
+	c, state := s.connection, f[dispositionState]
+	outcome, annotations, final := outcomeOf(state)
+	switch {
+	case state.Code(codes) == codeTransactionalState:
+		return notImplemented.errorf("Transactions not supported")
+	case !f.flag(dispositionRole), !final && !f.flag(dispositionSettled):
+		return nil
+	}
+	notes := convert.Table(annotations)
+	for name := range notes.All() {
+		if !bytes.HasPrefix(name, []byte("x-")) {
+			return invalidField.errorf("the annotation %q is reserved: its name must start with x-", name)
+		}
+	}
+	first := f.number(dispositionFirst, 0)
+	last := f.number(dispositionLast, first)
+	for _, delivery := range s.take(first, last) {
+		delivery.link.settle(delivery.number, outcome, notes)
+	}
+	if !f.flag(dispositionSettled) {
+		c.reply(s.channel, codeDisposition, func(f wire10.Composite) wire10.Composite {
+			return f.Bool(false).Uint(first).Uint(last).Bool(true).Value(state)
+		})
+	}
+	return nil
+}
+
+// take removes a range of deliveries from the unsettled ones, and lends them.
+func (s *session) take(first, last uint32) []unsettled {
+	s.connection.mutex.Lock()
+	defer s.connection.mutex.Unlock()
+	s.taken = s.taken[:0]
+	if s.unsettled.Len() == 0 {
+		return nil
+	}
+	// Ids wrap around, so each is read as a distance from the next.
+	unwrap := func(id uint32) int64 { return int64(s.nextDelivery) + int64(int32(id-uint32(s.nextDelivery))) }
+	oldest, _ := s.unsettled.First()
+	for id := max(unwrap(first), int64(oldest)); id <= min(unwrap(last), int64(s.nextDelivery)); id++ {
+		if delivery, found := s.unsettled.Remove(uint64(id)); found {
+			s.taken = append(s.taken, delivery)
+		}
+	}
+	return s.taken
+}
+
+func (l *outbound) settle(number uint64, outcome queue.Outcome, notes field.Table) {
+	if annotator, able := l.Subscription.(queue.Annotator); able && len(notes) > 0 {
+		annotator.Annotate(queue.Span{First: number, Last: number}, notes)
+	}
+	if outcome != l.outcome {
+		l.flush()
+	}
+	if c := l.session.connection; len(l.settling) == 0 {
+		c.touched = append(c.touched, l)
+	}
+	l.outcome, l.settling = outcome, queue.AppendNumber(l.settling, number)
+}
+
+func (l *outbound) flush() {
+	if len(l.settling) > 0 {
+		l.Settle(l.outcome, l.settling)
+		l.settling = l.settling[:0]
+	}
+}

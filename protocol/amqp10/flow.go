@@ -1,0 +1,87 @@
+package amqp10
+
+import (
+	"math"
+
+	"github.com/warrenmq/warren/protocol/wire10"
+)
+
+func (s *session) flow(f *fields) error {
+	c := s.connection
+	c.mutex.Lock()
+	wasShut := s.peerWindow == 0
+	s.peerWindow = remaining(f.number(flowNextIncoming, 0), f.number(flowIncomingWindow, 0), s.nextOutgoing)
+	if !f.present(flowHandle) && f.flag(flowEcho) {
+		s.sendFlow(nil)
+	}
+	c.mutex.Unlock()
+	if f.present(flowHandle) {
+		attached, err := s.link(f, flowHandle)
+		if err != nil {
+			return err
+		} else if attached != nil {
+			attached.flow(f)
+		}
+	}
+	for _, attached := range s.links {
+		if waiting, is := attached.(*outbound); is && wasShut {
+			waiting.advance(func() {})
+		}
+	}
+	return nil
+}
+
+// remaining returns what is left of an allowance that the peer gave when its count, which may lag ours, stood at seen.
+func remaining(seen, allowance, count uint32) uint32 { return allowance - min(count-seen, allowance) }
+
+// sendFlow takes the link's part, unless that is nil. It needs the mutex.
+func (s *session) sendFlow(ofLink func(wire10.Composite) wire10.Composite) {
+	s.connection.send(s.channel, codeFlow, func(f wire10.Composite) wire10.Composite {
+		if f = f.Uint(s.nextIncoming).Uint(s.window).Uint(s.nextOutgoing).Uint(math.MaxInt32); ofLink != nil {
+			f = ofLink(f)
+		}
+		return f
+	})
+}
+
+// admits reports whether there is no alarm. If there is one, it sees to it that the windows open when it ends.
+func (c *connection) admits() bool {
+	alarm, changed := c.broker.HeldBack()
+	if c.blocked.Store(alarm != ""); alarm != "" && !c.awaitingRelease {
+		c.awaitingRelease = true
+		c.workers.Go(func() {
+			select {
+			case <-changed:
+				c.mutex.Lock()
+				defer c.mutex.Unlock()
+				c.post(func() error { c.awaitingRelease = false; return c.reviewWindows() })
+			case <-c.done:
+			}
+		})
+	}
+	return alarm == ""
+}
+
+func (c *connection) reviewWindows() error {
+	for _, s := range c.sessions {
+		s.reviewWindow()
+	}
+	return nil
+}
+
+// reviewWindow opens the session's window when it is half used, or shuts it while the connection may not publish.
+func (s *session) reviewWindow() {
+	c := s.connection
+	admitted := c.admits()
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	switch admitted = admitted && c.unconfirmed <= maxUnconfirmed; {
+	case s.ending:
+	case admitted && s.window <= incomingWindow/2:
+		s.window, s.tolerance = incomingWindow, incomingWindow
+		s.sendFlow(nil)
+	case !admitted && s.window > 0:
+		s.window = 0
+		s.sendFlow(nil)
+	}
+}

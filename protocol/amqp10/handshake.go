@@ -1,0 +1,157 @@
+package amqp10
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/convert"
+	"github.com/warrenmq/warren/protocol/wire10"
+)
+
+const (
+	saslHeader, amqpHeader = "AMQP\x03\x01\x00\x00", "AMQP\x00\x01\x00\x00"
+	// handshakeFrameMax is the largest frame that a client may send before it has logged in.
+	handshakeFrameMax = 8192
+	// minIdleTimeout keeps a client from asking for a flood of empty frames.
+	minIdleTimeout = 100 * time.Millisecond
+
+	saslOK, saslRefused = 0, 1
+)
+
+// The fields of sasl-init, and of open.
+const (
+	initMechanism, initResponse = 0, 1
+
+	openContainer, openHostname, openFrameMax, openIdleTimeout, openProperties = 0, 1, 2, 4, 9
+)
+
+func (c *connection) handshake() error {
+	deadline := time.Now().Add(c.options.HandshakeTimeout)
+	mechanism, err := c.login(deadline)
+	if err == nil {
+		err = c.exchangeHeader(amqpHeader, deadline)
+	}
+	if err == nil {
+		err = c.expect(codeOpen, c.options.FrameMax, deadline)
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return fmt.Errorf("the handshake was not finished within %s", c.options.HandshakeTimeout)
+	} else if err != nil {
+		return err
+	}
+	if err := c.open(&c.frame.fields, mechanism); err != nil {
+		return faultOf(err)
+	}
+	return nil
+}
+
+func (c *connection) exchangeHeader(header string, deadline time.Time) error {
+	for len(c.in.Unread()) < len(header) {
+		if err := c.read(deadline); err != nil {
+			return err
+		}
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.put(func(b []byte) []byte { return append(b, header...) })
+	if got := string(c.in.Unread()[:len(header)]); got != header {
+		return fmt.Errorf("the client sent the protocol header %q, and not %q: it must log in with SASL", got, header)
+	}
+	c.in.Skip(len(header))
+	return nil
+}
+
+func (c *connection) expect(code uint64, frameMax int, deadline time.Time) error {
+	for {
+		found, err := c.nextFrame(frameMax)
+		switch {
+		case err != nil:
+			return err
+		case !found:
+			if err := c.read(deadline); err != nil {
+				return err
+			}
+		case c.frame.code == code:
+			return nil
+		case c.frame.code != 0:
+			return fmt.Errorf("the client sent a frame with descriptor %#x, and not %#x", c.frame.code, code)
+		}
+	}
+}
+
+func (c *connection) login(deadline time.Time) (mechanism string, err error) {
+	if err := c.exchangeHeader(saslHeader, deadline); err != nil {
+		return "", err
+	}
+	logins := &c.options.Logins
+	c.reply(0, codeMechanisms, func(f wire10.Composite) wire10.Composite {
+		return f.Encoded(wire10.AppendTexts(nil, wire10.Symbol, logins.Mechanisms...))
+	})
+	if err := c.expect(codeInit, handshakeFrameMax, deadline); err != nil {
+		return "", err
+	}
+	outcome := uint64(saslOK)
+	if mechanism = c.frame.text(initMechanism); slices.Contains(logins.Mechanisms, mechanism) {
+		c.user, err = logins.Check(c.options.Broker, c.socket, mechanism, string(c.frame.fields[initResponse].Data))
+	} else {
+		err = errors.New("that mechanism is not on offer")
+	}
+	if err != nil {
+		c.options.Logger.Warn("login refused", "client", c.socket.RemoteAddr(), "mechanism", mechanism, "reason", err)
+		outcome, err = saslRefused, errors.New("the login was refused")
+	}
+	c.reply(0, codeOutcome, func(f wire10.Composite) wire10.Composite { return f.Number(wire10.Ubyte, outcome) })
+	return mechanism, err
+}
+
+// open answers first, since only an open connection can be closed with a reason.
+func (c *connection) open(f *fields, mechanism string) (err error) {
+	c.reply(0, codeOpen, c.describeServer)
+	c.opened = true
+	c.peerFrameMax = int(min(f.number(openFrameMax, math.MaxUint32), uint32(c.options.FrameMax)))
+	c.peerIdleTimeout = time.Duration(f.number(openIdleTimeout, 0)) * time.Millisecond
+	switch {
+	case c.peerFrameMax < minFrameMax:
+		return notAllowed.errorf("max_frame_size (%d) < minimum maximum frame size (%d)", c.peerFrameMax, minFrameMax)
+	case c.peerIdleTimeout > 0 && c.peerIdleTimeout < minIdleTimeout:
+		return notAllowed.errorf("idle-time-out (%s) < minimum idle-time-out (%s)", c.peerIdleTimeout, minIdleTimeout)
+	case c.peerIdleTimeout > 0:
+		c.beat()
+	}
+	var named bool
+	if c.vhost, named = strings.CutPrefix(f.text(openHostname), "vhost:"); !named {
+		c.vhost = c.options.DefaultVHost
+	}
+	if c.broker, err = c.options.Broker.Open(c.user, c.vhost); err != nil {
+		return unauthorizedAccess.errorf("%s", faultOf(err).description)
+	}
+	err = c.broker.Identify(protocol.Client{
+		Protocol: "AMQP 1-0", Mechanism: mechanism, Socket: c.socket, Container: f.text(openContainer),
+		Properties: slices.Clone(convert.Table(f[openProperties])), Heartbeat: c.options.IdleTimeout / 2,
+		FrameMax: c.peerFrameMax, ChannelMax: MaxSessions - 1, State: c.state, Close: c.force,
+	})
+	if err != nil {
+		return limitExceeded.errorf("%s", faultOf(err).description)
+	}
+	c.options.Logger.Info("connection opened", "client", c.socket.RemoteAddr(), "user", c.user, "vhost", c.vhost, "container", f.text(openContainer))
+	return nil
+}
+
+func (c *connection) describeServer(f wire10.Composite) wire10.Composite {
+	o := c.options
+	properties := namedValues{kind: wire10.Symbol}.
+		withText("product", protocol.CompatibleProduct).withText("version", protocol.CompatibleVersion).
+		withText("platform", "warren on "+runtime.Version()).withText("warren_version", o.Version).
+		withText("cluster_name", o.ClusterName()).withText("node", o.Node)
+	// The specification has a peer announce half of the time that it really waits.
+	return f.Text(wire10.String, o.Node).Skip(1).Uint(uint32(o.FrameMax)).Number(wire10.Ushort, MaxSessions-1).
+		Uint(uint32(o.IdleTimeout.Milliseconds() / 2)).Skip(2).
+		Encoded(wire10.AppendTexts(nil, wire10.Symbol, "LINK_PAIR_V1_0", "ANONYMOUS-RELAY")).Skip(1).Encoded(properties.encode())
+}

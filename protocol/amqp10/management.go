@@ -1,0 +1,193 @@
+package amqp10
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/convert"
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/protocol/wire10"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// Management is HTTP over a pair of links, as RabbitMQ's clients use it: a request's subject is its method, and its address its path.
+
+// maxAnswers is how many answers may wait for the client's credit.
+const maxAnswers = 64
+
+// request is a call on the broker.
+type request struct {
+	broker protocol.Session
+	vhost  string
+	// name is the second part of the path.
+	name  string
+	query url.Values
+	body  wire10.Value
+}
+
+// statusError is a refusal with a status of its own.
+type statusError struct {
+	status int
+	reason string
+}
+
+func (e statusError) Error() string { return e.reason }
+
+var routes = map[string]func(*request) (status int, body []byte, err error){
+	"GET queues/": (*request).getQueue, "PUT queues/": (*request).putQueue, "DELETE queues/": (*request).deleteQueue,
+	"DELETE queues//messages": (*request).purgeQueue,
+	"PUT exchanges/":          (*request).putExchange, "DELETE exchanges/": (*request).deleteExchange,
+	"GET bindings": (*request).listBindings, "POST bindings": (*request).bind, "DELETE bindings/": (*request).unbind,
+	// A password does not expire, so there is nothing for a new token to extend.
+	"PUT auth/": func(*request) (int, []byte, error) { return http.StatusNoContent, nil, nil },
+}
+
+func (l *inbound) manage(encoded []byte) error {
+	c, answers := l.session.connection, l.session.pairs[l.name]
+	var m wire10.Message
+	if err := m.Decode(encoded); err != nil {
+		return decodeError.errorf("cannot decode a message: %s", err)
+	} else if answers == nil {
+		return preconditionFailed.errorf("the link %q has no pair on which to answer", l.name)
+	}
+	properties, r := fieldsOf(m.Properties), request{broker: c.broker, vhost: c.vhost}
+	for r.body = range m.BodyValues() {
+		break
+	}
+	status, body, err := r.serve(properties.text(wire10.Subject), properties.text(wire10.To))
+	if err != nil {
+		if status, body = statusOf(err); status == 0 {
+			return err
+		}
+	}
+	b := wire10.BeginComposite(nil, wire10.PropertiesSection).Skip(3).
+		Text(wire10.String, strconv.Itoa(status)).Skip(1).Value(properties[wire10.MessageID]).End()
+	b = append(wire10.AppendDescriptor(b, wire10.ApplicationPropertiesSection), newObject().withText("http:response", "1.1").encode()...)
+	if b = append(wire10.AppendDescriptor(b, wire10.ValueSection), body...); body == nil {
+		b = wire10.AppendNull(b)
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if len(answers.pending) >= maxAnswers {
+		return limitExceeded.errorf("%d answers wait for credit", maxAnswers)
+	}
+	answers.offer(outgoing{head: b})
+	return nil
+}
+
+// statusOf returns zero for an error that ends the session.
+func statusOf(err error) (status int, body []byte) {
+	if known, is := errors.AsType[statusError](err); is {
+		return known.status, wire10.AppendBytes(nil, wire10.String, known.reason)
+	}
+	switch f := faultOf(err); {
+	case f.condition == notFound:
+		status = http.StatusNotFound
+	case strings.HasPrefix(f.description, "inequivalent arg"):
+		status = http.StatusConflict
+	case strings.Contains(f.description, "queue limit"), strings.Contains(f.description, "reserved prefix"), strings.Contains(f.description, "default exchange"):
+		status = http.StatusForbidden
+	case f.condition == internalError:
+		status = http.StatusServiceUnavailable
+	case f.condition != unauthorizedAccess && f.condition != connectionForced:
+		status = http.StatusBadRequest
+	}
+	return status, wire10.AppendBytes(nil, wire10.String, faultOf(err).description)
+}
+
+func badRequest(format string, values ...any) error {
+	return statusError{http.StatusBadRequest, fmt.Sprintf(format, values...)}
+}
+
+func (r *request) serve(method, target string) (status int, body []byte, err error) {
+	path, query, _ := strings.Cut(target, "?")
+	parts := strings.Split(strings.TrimPrefix(path, "/"), "/")
+	if r.query, err = url.ParseQuery(query); len(parts) > 1 {
+		r.name, parts[1] = parts[1], ""
+	}
+	if err == nil && parts[0] != "bindings" {
+		if r.name, err = url.PathUnescape(r.name); len(r.name) > maxNameSize || !utf8.ValidString(r.name) {
+			err = fmt.Errorf("a name is UTF-8 of %d bytes at most", maxNameSize)
+		}
+	}
+	handle := routes[method+" "+strings.Join(parts, "/")]
+	if handle == nil || err != nil {
+		return 0, nil, badRequest("bad request %s %s: %v", method, target, cmp.Or(err, errors.New("no such operation")))
+	}
+	return handle(r)
+}
+
+func newObject() namedValues { return namedValues{kind: wire10.String} }
+
+func (r *request) text(name string) string { return string(r.body.Get(name).Text()) }
+
+func (r *request) flag(name string, otherwise bool) bool {
+	if set, given := r.body.Get(name).Bool(); given {
+		return set
+	}
+	return otherwise
+}
+
+func (r *request) arguments() field.Table { return convert.Table(r.body.Get("arguments")) }
+
+func (r *request) getQueue() (int, []byte, error) {
+	status, err := r.broker.CheckQueue(r.name)
+	if err != nil {
+		return 0, nil, err
+	}
+	info, err := r.broker.DescribeQueue(r.name)
+	if strings.HasPrefix(r.name, protocol.ReplyQueue) {
+		info, err = protocol.QueueInfo{Queue: protocol.Queue{Exclusive: true}, Type: queue.Classic, Nodes: []string{""}}, nil
+	}
+	if err != nil {
+		return 0, nil, err
+	}
+	return http.StatusOK, newObject().withText("name", r.name).withText("vhost", r.vhost).withText("type", string(info.Type)).
+		withFlag("durable", info.Durable).withFlag("exclusive", info.Exclusive).withFlag("auto_delete", info.AutoDelete).
+		with("arguments", convert.AppendField(nil, field.Nested(info.Arguments))).
+		withText("leader", info.Nodes[0]).with("replicas", wire10.AppendTexts(nil, wire10.String, info.Nodes...)).
+		with("message_count", wire10.AppendUnsigned(nil, wire10.Ulong, uint64(status.Ready))).
+		with("consumer_count", wire10.AppendUnsigned(nil, wire10.Uint, uint64(status.Consumers))).encode(), nil
+}
+
+func (r *request) putQueue() (status int, body []byte, err error) {
+	_, absent := r.broker.DescribeQueue(r.name)
+	r.name, _, err = r.broker.DeclareQueue(protocol.Queue{
+		Name: r.name, Durable: r.flag("durable", true), Exclusive: r.flag("exclusive", false), AutoDelete: r.flag("auto_delete", false),
+		Arguments: r.arguments(),
+	})
+	if err != nil {
+		return 0, nil, err
+	}
+	if status, body, err = r.getQueue(); absent != nil {
+		status = http.StatusCreated
+	}
+	return status, body, err
+}
+
+func counted(messages int, err error) (int, []byte, error) {
+	return http.StatusOK, newObject().with("message_count", wire10.AppendUnsigned(nil, wire10.Ulong, uint64(messages))).encode(), err
+}
+
+func (r *request) deleteQueue() (int, []byte, error) {
+	return counted(r.broker.DeleteQueue(r.name, false, false))
+}
+func (r *request) purgeQueue() (int, []byte, error) { return counted(r.broker.PurgeQueue(r.name)) }
+
+func (r *request) putExchange() (int, []byte, error) {
+	return http.StatusNoContent, nil, r.broker.DeclareExchange(protocol.Exchange{
+		Name: r.name, Type: cmp.Or(r.text("type"), "direct"), Durable: r.flag("durable", true),
+		AutoDelete: r.flag("auto_delete", false), Internal: r.flag("internal", false), Arguments: r.arguments(),
+	})
+}
+
+func (r *request) deleteExchange() (int, []byte, error) {
+	return http.StatusNoContent, nil, r.broker.DeleteExchange(r.name, false)
+}

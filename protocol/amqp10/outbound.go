@@ -1,0 +1,184 @@
+package amqp10
+
+import (
+	"slices"
+	"time"
+
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/convert"
+	"github.com/warrenmq/warren/protocol/wire10"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// deliveryWindow is a link's byte credit: all that a client which stops reading can tie up on it.
+const deliveryWindow = 256 << 10
+
+// outbound is a link on which the client consumes. The client's credit is
+// absolute and may shrink, while a queue's adds up: the link translates, and holds
+// back what the queue had sent before it knew.
+type outbound struct {
+	attachment
+	// Consumption is zero on a link from management.
+	protocol.Consumption
+	settled bool
+	maxSize uint64
+
+	// outcome is that of the deliveries in settling, which the queue has yet to hear of.
+	outcome  queue.Outcome
+	settling []queue.Span
+
+	// The rest is guarded by the connection's mutex.
+	encoder convert.Encoder
+	scratch []byte
+	pending []outgoing
+	// granted and bytes are the credit that the queue holds. Unwritten is the bytes in the outbox,
+	// and writing those with the writer. Returned have been written, and not granted again.
+	granted, bytes               int64
+	unwritten, writing, returned int64
+	started                      bool
+	// drain is the client's wish. Draining is set while the queue has yet to answer it, and drained once it has.
+	drain, draining, drained bool
+	// limited says that the queue has run out of byte credit since it was asked to drain.
+	limited  bool
+	ackTimer *time.Timer
+}
+
+var _ queue.Receiver = (*outbound)(nil)
+
+func (l *outbound) state() protocol.Link { return l.describe(false) }
+
+func (l *outbound) flow(f *fields) {
+	l.advance(func() {
+		l.credit = remaining(f.number(flowDeliveryCount, 0), f.number(flowCredit, l.credit), l.deliveryCount)
+		if l.drain, l.drained = f.flag(flowDrain), false; !l.started {
+			l.started, l.returned = true, deliveryWindow
+		}
+		if l.pump(); f.flag(flowEcho) && !l.drain {
+			l.sendFlow()
+		}
+	})
+}
+
+// advance makes a change under the connection's mutex, and then does what follows from it.
+func (l *outbound) advance(change func()) {
+	c := l.session.connection
+	c.mutex.Lock()
+	change()
+	l.pump()
+	var credit queue.Credit
+	if !l.detached && !l.draining && !l.drained && l.Subscription != nil {
+		credit.Messages = int64(l.credit) - int64(len(l.pending)) - l.granted
+		credit.Drain = l.drain && len(l.pending) == 0 && l.bytes+l.returned > 0
+	}
+	credit.Bytes, l.returned, l.limited = l.returned, 0, l.limited && !credit.Drain
+	l.granted, l.bytes, l.draining = l.granted+credit.Messages, l.bytes+credit.Bytes, l.draining || credit.Drain
+	c.mutex.Unlock()
+	if credit != (queue.Credit{}) && l.Subscription != nil {
+		l.Grant(credit)
+	}
+}
+
+// repay is for the writer, when it has written the link's deliveries.
+func (l *outbound) repay() { l.advance(func() { l.returned, l.writing = l.returned+l.writing, 0 }) }
+
+// pump sends what waits, as far as the client lets it, and then the end of a drain.
+func (l *outbound) pump() {
+	for len(l.pending) > 0 && l.transmit(&l.pending[0]) {
+		l.pending[0], l.pending = outgoing{}, l.pending[1:]
+	}
+	exhausted := len(l.pending) == 0 && (l.drained || l.Subscription == nil)
+	if l.drain && !l.detached && (exhausted || l.credit == 0 && len(l.pending) == 0 && !l.draining) {
+		l.deliveryCount, l.credit = l.deliveryCount+l.credit, 0
+		l.sendFlow()
+		l.drain, l.drained = false, false
+	}
+}
+
+func (l *outbound) sendFlow() {
+	l.session.sendFlow(func(f wire10.Composite) wire10.Composite {
+		return f.Uint(l.handle).Uint(l.deliveryCount).Uint(l.credit).Uint(uint32(len(l.pending))).Bool(l.drain)
+	})
+}
+
+func (l *outbound) Deliver(deliveries []queue.Delivery) {
+	c := l.session.connection
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	due := l.ackDeadline()
+	for i := range deliveries {
+		d := &deliveries[i]
+		next := outgoing{number: d.Number, cost: d.Cost, due: due}
+		l.scratch, next.body = l.encoder.AppendDelivery(l.scratch[:0], &d.Message, !d.Redelivered)
+		next.head, l.granted, l.bytes = l.scratch, l.granted-1, l.bytes-d.Cost
+		l.limited = l.limited || l.bytes <= 0
+		if size := uint64(len(next.head) + len(next.body)); l.maxSize != 0 && size > l.maxSize {
+			l.fail(messageSizeExceeded.errorf("message size (%d bytes) > the link's maximum (%d bytes)", size, l.maxSize))
+		}
+		l.offer(next)
+	}
+	if cap(l.scratch) > deliveryWindow {
+		l.scratch = nil
+	}
+}
+
+// offer sends a message whose head is only lent, or keeps it until it can be sent.
+func (l *outbound) offer(next outgoing) {
+	if !l.detached && (len(l.pending) > 0 || !l.transmit(&next)) {
+		next.head = slices.Clone(next.head)
+		l.pending = append(l.pending, next)
+	}
+}
+
+func (*outbound) Starved() {}
+
+func (l *outbound) Drained(unused int64) {
+	c := l.session.connection
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	// A queue that stopped for want of byte credit may hold more, and is asked again.
+	l.granted, l.draining, l.drained = l.granted-unused, false, l.drain && !l.limited
+	l.pump()
+	c.post(func() error { l.advance(func() {}); return nil })
+}
+
+func (l *outbound) Cancelled() {
+	l.session.connection.mutex.Lock()
+	defer l.session.connection.mutex.Unlock()
+	l.fail(resourceDeleted.errorf("the queue was deleted, is out of reach, or may no longer be read"))
+}
+
+// fail has the reader detach the link. It needs the connection's mutex.
+func (l *outbound) fail(cause error) {
+	if l.detached {
+		return
+	}
+	l.detached = true
+	l.session.connection.post(func() error {
+		if l.session.links[l.handle] == l {
+			return l.session.detach(l.handle, cause)
+		}
+		return nil
+	})
+}
+
+// stop lets the deliveries that are on their way through: with a settled link they exist nowhere else.
+func (l *outbound) stop() {
+	if l.Subscription != nil {
+		l.Cancel()
+	}
+	l.session.connection.mutex.Lock()
+	defer l.session.connection.mutex.Unlock()
+	if l.detached, l.pending = true, nil; l.ackTimer != nil {
+		l.ackTimer.Stop()
+	}
+}
+
+func (l *outbound) shut() {
+	if l.stop(); l.Subscription != nil {
+		l.session.forgetDeliveries(l)
+		l.Close()
+	} else if l.session.pairs[l.name] == l {
+		delete(l.session.pairs, l.name)
+	}
+	l.deleteTemporary()
+}

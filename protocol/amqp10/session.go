@@ -1,0 +1,198 @@
+package amqp10
+
+import (
+	"math"
+
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/wire10"
+	"github.com/warrenmq/warren/storage/ledger"
+)
+
+const (
+	// incomingWindow is how many transfer frames a session takes before it has to say so again.
+	// It does not while there is an alarm, or while its connection has maxUnconfirmed bytes with the queues.
+	incomingWindow = 1024
+	maxUnconfirmed = 128 << 20
+)
+
+// The fields of begin, flow and detach.
+const (
+	beginNextOutgoing, beginIncomingWindow = 1, 2
+
+	flowNextIncoming, flowIncomingWindow                           = 0, 1
+	flowHandle, flowDeliveryCount, flowCredit, flowDrain, flowEcho = 4, 5, 6, 8, 9
+
+	detachHandle, detachClosed = 0, 1
+)
+
+// session uses the client's channel number for its own frames too, and so do its links with their handles.
+type session struct {
+	connection *connection
+	channel    uint16
+	line       protocol.Channel
+	// pairs holds the links on which management answers, by name.
+	pairs map[string]*outbound
+	taken []unsettled
+
+	// The rest is guarded by the connection's mutex, which the reader needs only to write.
+	links map[uint32]link
+	// ending is set once the session has been shut. It then only waits for the client's end.
+	ending bool
+
+	nextIncoming uint32
+	// window is how many more frames the client was last told that it may send. Tolerance is how many
+	// it may really: some can be on their way when a window is closed.
+	window, tolerance uint32
+
+	nextOutgoing, peerWindow uint32
+	// nextDelivery counts without wrapping around. Its low bits are the delivery id.
+	nextDelivery uint64
+	unsettled    ledger.Ledger[unsettled] // by that count
+}
+
+// link is an inbound or an outbound one, or a nil one that has been detached and waits for the client to agree.
+type link interface {
+	flow(*fields)
+	// shut gives back what the link holds in the broker.
+	shut()
+}
+
+func (c *connection) begin(f *frame) (err error) {
+	if f.channel >= MaxSessions {
+		return framingError.errorf("channel number (%d) exceeds maximum channel number (%d)", f.channel, MaxSessions-1)
+	}
+	s := &session{
+		connection: c, channel: f.channel, links: make(map[uint32]link), pairs: make(map[string]*outbound),
+		nextIncoming: f.number(beginNextOutgoing, 0), peerWindow: f.number(beginIncomingWindow, 0),
+	}
+	if s.line, err = c.broker.OpenChannel(int(s.channel), s.state); err != nil {
+		return limitExceeded.errorf("%s", faultOf(err).description)
+	}
+	if c.sessions[s.channel] = s; c.admits() {
+		s.window, s.tolerance = incomingWindow, incomingWindow
+	}
+	c.reply(s.channel, codeBegin, func(f wire10.Composite) wire10.Composite {
+		return f.Number(wire10.Ushort, uint64(s.channel)).Uint(0).Uint(s.window).Uint(math.MaxInt32).Uint(MaxLinks - 1)
+	})
+	return nil
+}
+
+func (s *session) state() protocol.ChannelState {
+	s.connection.mutex.Lock()
+	defer s.connection.mutex.Unlock()
+	state := protocol.ChannelState{Unacknowledged: s.unsettled.Len(), Confirms: true}
+	for handle, attached := range s.links {
+		if shown, ok := attached.(interface{ state() protocol.Link }); ok {
+			state.Links = append(state.Links, shown.state())
+			state.Links[len(state.Links)-1].Handle = handle
+		}
+	}
+	return state
+}
+
+func (s *session) handle(f *frame) (err error) {
+	switch {
+	case f.code == codeEnd:
+		s.end(nil)
+		delete(s.connection.sessions, s.channel)
+	case s.ending:
+	case f.code == codeAttach:
+		err = s.attach(&f.fields)
+	case f.code == codeTransfer:
+		err = s.transfer(f)
+	case f.code == codeDisposition:
+		err = s.disposition(&f.fields)
+	case f.code == codeFlow:
+		err = s.flow(&f.fields)
+	case f.code == codeDetach:
+		err = s.answerDetach(&f.fields)
+	}
+	if err != nil && faultOf(err).condition == connectionForced {
+		return faultOf(err)
+	} else if err != nil {
+		s.end(err)
+	}
+	return nil
+}
+
+func (s *session) end(cause error) {
+	if s.ending {
+		return
+	}
+	c := s.connection
+	if c.flush(); cause != nil {
+		c.options.Logger.Warn("session ended", "client", c.socket.RemoteAddr(), "channel", s.channel, "reason", cause)
+	}
+	s.stopConsumers()
+	s.shut()
+	c.reply(s.channel, codeEnd, func(f wire10.Composite) wire10.Composite { return f.Encoded(encodeError(cause)) })
+}
+
+func (s *session) stopConsumers() {
+	for _, attached := range s.links {
+		if consumer, is := attached.(*outbound); is {
+			consumer.stop()
+		}
+	}
+}
+
+func (s *session) shut() {
+	s.connection.mutex.Lock()
+	links := s.links
+	s.links, s.ending, s.unsettled = nil, true, ledger.Ledger[unsettled]{}
+	s.connection.mutex.Unlock()
+	for _, attached := range links {
+		if attached != nil {
+			attached.shut()
+		}
+	}
+	s.line.Close()
+}
+
+func (s *session) setLink(handle uint32, attached link) {
+	s.connection.mutex.Lock()
+	defer s.connection.mutex.Unlock()
+	s.links[handle] = attached
+}
+
+// link returns nil, with no error, for one that is being detached.
+func (s *session) link(f *fields, i int) (link, error) {
+	attached, known := s.links[f.number(i, math.MaxUint32)]
+	if !known {
+		return nil, unattachedHandle.errorf("no link has the handle %d", f.number(i, math.MaxUint32))
+	}
+	return attached, nil
+}
+
+// detach ends a link for a fault. It returns one that is too grave for that.
+func (s *session) detach(handle uint32, cause error) error {
+	if refusal := faultOf(cause); refusal.endsSession() || refusal.condition == connectionForced {
+		return cause
+	}
+	c := s.connection
+	c.options.Logger.Warn("link detached", "client", c.socket.RemoteAddr(), "channel", s.channel, "handle", handle, "reason", cause)
+	if c.flush(); s.links[handle] != nil {
+		s.links[handle].shut()
+	}
+	s.setLink(handle, nil)
+	c.reply(s.channel, codeDetach, func(f wire10.Composite) wire10.Composite {
+		return f.Uint(handle).Bool(true).Encoded(encodeError(cause))
+	})
+	return nil
+}
+
+func (s *session) answerDetach(f *fields) error {
+	attached, err := s.link(f, detachHandle)
+	if err != nil {
+		return err
+	}
+	c, handle, closed := s.connection, f.number(detachHandle, 0), f.flag(detachClosed)
+	if attached != nil {
+		attached.shut()
+		c.reply(s.channel, codeDetach, func(f wire10.Composite) wire10.Composite { return f.Uint(handle).Bool(closed) })
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	delete(s.links, handle)
+	return nil
+}

@@ -1,0 +1,57 @@
+package protocol
+
+import (
+	"errors"
+	"net"
+	"strings"
+
+	"github.com/warrenmq/warren/protocol/field"
+)
+
+// Logins is the ways to log in, which are the same for every protocol.
+type Logins struct {
+	// Mechanisms are those on offer. ANONYMOUS stands for the user given here.
+	Mechanisms                       []string
+	AnonymousUser, AnonymousPassword string
+	// CertifiedUser names the user of EXTERNAL.
+	CertifiedUser func(net.Conn) (string, error)
+}
+
+// Check returns the user that a response to a mechanism on offer proves. The error is for the log.
+func (l *Logins) Check(broker Broker, socket net.Conn, mechanism, response string) (string, error) {
+	if mechanism == "EXTERNAL" {
+		user, err := l.CertifiedUser(socket)
+		if err != nil {
+			return "", err
+		}
+		return user, broker.Recognize(user, socket.RemoteAddr())
+	}
+	user, password, err := l.credentials(mechanism, response)
+	if err != nil {
+		return "", err
+	}
+	return user, broker.Authenticate(user, password, socket.RemoteAddr())
+}
+
+func (l *Logins) credentials(mechanism, response string) (user, password string, err error) {
+	switch mechanism {
+	case "PLAIN":
+		if parts := strings.SplitN(response, "\x00", 3); len(parts) == 3 {
+			return parts[1], parts[2], nil
+		}
+	case "AMQPLAIN":
+		if table := field.Table(response); table.Validate() == nil {
+			user, hasUser := table.Get("LOGIN").Text()
+			password, hasPassword := table.Get("PASSWORD").Text()
+			if hasUser && hasPassword {
+				return user, password, nil
+			}
+		}
+	case "ANONYMOUS":
+		if l.AnonymousUser == "" {
+			return "", "", errors.New("anonymous_login_user is none")
+		}
+		return l.AnonymousUser, l.AnonymousPassword, nil
+	}
+	return "", "", errors.New("the response holds no user name and password")
+}
