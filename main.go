@@ -4,11 +4,13 @@ package main
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/warrenmq/warren/bench"
 	"github.com/warrenmq/warren/node/command"
+	"github.com/warrenmq/warren/node/ctl"
 	"github.com/warrenmq/warren/node/replay"
 )
 
@@ -19,9 +21,12 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(command.Serve(), bench.Command(), replay.Command(), command.Version())
+	root.AddCommand(command.Serve(), ctl.Command(), bench.Command(), replay.Command(), command.Version())
+	if linked := ctl.Program(filepath.Base(os.Args[0])); linked != nil {
+		root = linked
+	}
 	if err := root.Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, "warren:", err)
-		os.Exit(1)
+		fmt.Fprintln(os.Stderr, root.Name()+":", err)
+		os.Exit(ctl.ExitStatus(err))
 	}
 }

@@ -55,6 +55,7 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 		}
 	}
 	settings["management.tcp.ip"], settings["management.tcp.port"] = "127.0.0.1", "0"
+	settings["prometheus.tcp.ip"], settings["prometheus.tcp.port"] = "127.0.0.1", "0"
 	maps.Copy(settings, options.Settings)
 	if settings["data_dir"] = cmp.Or(options.DataDir, settings["data_dir"]); settings["data_dir"] == "" {
 		var err error

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -22,6 +23,7 @@ import (
 
 // Serve returns `warren serve`.
 func Serve() *cobra.Command {
+	var check bool
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run a broker",
@@ -35,16 +37,31 @@ func Serve() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if check {
+				return report(command.OutOrStdout(), c)
+			}
 			return serve(command.Context(), c, newLogger(command.OutOrStdout(), &c))
 		},
 	}
 	command.Flags().String(config.FileFlag, "", "read settings from `FILE`, in rabbitmq.conf format")
+	command.Flags().BoolVar(&check, "check", false, "check the settings and the files that they name, and exit")
 	for _, setting := range config.Settings {
 		if setting.Flag != "" {
 			command.Flags().String(setting.Flag, "", setting.Usage)
 		}
 	}
 	return command
+}
+
+func report(out io.Writer, c config.Config) error {
+	if err := server.Check(c); err != nil {
+		return err
+	}
+	if len(c.Ignored) > 0 {
+		fmt.Fprintln(out, "These settings have no effect in warren:", strings.Join(c.Ignored, " "))
+	}
+	fmt.Fprintln(out, "The configuration is valid.")
+	return nil
 }
 
 func serve(ctx context.Context, c config.Config, logger *slog.Logger) error {

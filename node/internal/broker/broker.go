@@ -52,6 +52,8 @@ type Options struct {
 	Seed Seed
 	// LoopbackUsers may log in from this machine only.
 	LoopbackUsers map[string]bool
+	// ConnectionMax is the most clients that the node takes, or negative for any number.
+	ConnectionMax int
 	// ConsumerTimeout is the default for how long a delivery may stay unsettled. Zero is for ever.
 	ConsumerTimeout time.Duration
 	// DefaultQueueType and Locator hold for a declaration that does not say.
@@ -74,7 +76,9 @@ type Broker struct {
 	sessions sessionSet
 	totals   sync.Map // of *protocol.Meter, by Scope
 	churn    churnMeter
+	sizes    sizeMeter
 	placer   placement.Placer
+	drain    drainState
 	// replyQueues holds the queue behind each of this node's reply addresses.
 	replyQueues sync.Map
 
@@ -124,6 +128,7 @@ func (b *Broker) Start() error {
 	b.serveSessionCalls()
 	askPeek.Serve(b.Transport, b.peekHere)
 	b.serveReplicaCalls()
+	b.serveDrain()
 	askPresent.Serve(b.Transport, func(node metadata.ID) (bool, error) { return b.Transport.Up(uint64(node)), nil })
 	b.Transport.Watch(func(_ uint64, up bool) {
 		if up {
@@ -135,7 +140,9 @@ func (b *Broker) Start() error {
 	return nil
 }
 
-func (b *Broker) usable(node metadata.ID) bool { return b.Transport.Up(uint64(node)) }
+func (b *Broker) usable(node metadata.ID) bool {
+	return b.Transport.Up(uint64(node)) && !b.drained(node)
+}
 
 func (b *Broker) holdings() map[metadata.ID]holding {
 	b.mutex.RLock()

@@ -19,6 +19,7 @@ func (s *session) DeclareQueue(declared protocol.Queue) (string, queue.Status, e
 		status, err := s.CheckQueue(declared.Name)
 		return declared.Name, status, err
 	}
+	s.broker.churn.queuesDeclared.Add(1)
 	var status queue.Status
 	if err := checkUnreserved("queue", declared.Name); err != nil {
 		return "", status, err
@@ -108,7 +109,7 @@ func (s *session) createQueue(declared protocol.Queue, record metadata.Queue) (c
 func (b *Broker) place(c *metadata.Change, v *vhost, record *metadata.Queue) {
 	settings := v.configurationOf(record).Settings
 	home, size := b.Node, int(settings.Replicas)
-	if locator := cmp.Or(settings.Locator, b.Locator); record.Run == 0 && locator != "" && locator != queue.ClientLocal {
+	if locator := cmp.Or(settings.Locator, b.Locator); record.Run == 0 && (b.Drained() || locator != "" && locator != queue.ClientLocal) {
 		home = 0
 	}
 	if record.Type == string(queue.Classic) {

@@ -27,13 +27,16 @@ const (
 	pollInterval = 20 * time.Millisecond
 )
 
+// ReplicaStatus tells how this node's replica of a queue stands, if it has one.
+func (b *Broker) ReplicaStatus(id metadata.ID) (raftlog.Status, error) {
+	if group := b.holding(id).group; group != nil {
+		return group.Inspect()
+	}
+	return raftlog.Status{}, raftlog.ErrStopped
+}
+
 func (b *Broker) serveReplicaCalls() {
-	askReplica.Serve(b.Transport, func(id metadata.ID) (raftlog.Status, error) {
-		if group := b.holding(id).group; group != nil {
-			return group.Inspect()
-		}
-		return raftlog.Status{}, raftlog.ErrStopped
-	})
+	askReplica.Serve(b.Transport, b.ReplicaStatus)
 	askLed.Serve(b.Transport, func(struct{}) (led []metadata.ID, _ error) {
 		for id, held := range b.holdings() {
 			if held.group != nil && held.group.Leader() == uint64(b.Node) {
@@ -112,7 +115,7 @@ func (b *Broker) Resize(ctx context.Context, nodeName string, grow bool, chosen 
 			return err
 		}
 		if grow && !b.placer.Usable(node) {
-			return protocol.PreconditionFailed.Errorf("node '%s' is down", nodeName)
+			return protocol.PreconditionFailed.Errorf("node '%s' is down or drained", nodeName)
 		}
 		results = nil
 		for q := range metadata.All[metadata.Queue](c.View) {

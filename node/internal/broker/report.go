@@ -157,6 +157,7 @@ type Totals struct {
 	ConnectionsOpened, ConnectionsClosed, ChannelsOpened, ChannelsClosed uint64
 	// Every node counts each queue that comes or goes.
 	QueuesCreated, QueuesDeleted uint64
+	QueuesDeclared               uint64
 	Logins, FailedLogins         uint64
 	Elections                    int64
 }
@@ -168,7 +169,7 @@ func (b *Broker) Totals() Totals {
 		ByVHost: make(map[string]protocol.Traffic), ByScope: make(map[Scope]protocol.Traffic),
 		ConnectionsOpened: c.connectionsOpened.Load(), ConnectionsClosed: c.connectionsClosed.Load(),
 		ChannelsOpened: c.channelsOpened.Load(), ChannelsClosed: c.channelsClosed.Load(),
-		QueuesCreated: c.queuesCreated.Load(), QueuesDeleted: c.queuesDeleted.Load(),
+		QueuesDeclared: c.queuesDeclared.Load(), QueuesCreated: c.queuesCreated.Load(), QueuesDeleted: c.queuesDeleted.Load(),
 		Logins: c.logins.Load(), FailedLogins: c.failedLogins.Load(), Elections: b.Quorum.Groups.Elections(),
 	}
 	for name, v := range b.allVHosts() {

@@ -9,6 +9,8 @@ import (
 type Seed struct {
 	User, Password, VHost string
 	Tags                  []string
+	// Permissions are the patterns for configure, write and read.
+	Permissions [3]string
 }
 
 func (s Seed) plant(c *metadata.Change) error {
@@ -20,7 +22,7 @@ func (s Seed) plant(c *metadata.Change) error {
 		hash := access.HashPassword(access.DefaultHashing, s.Password)
 		c.Put(&metadata.User{Name: s.User, PasswordHash: hash, Hashing: access.DefaultHashing, Tags: s.Tags})
 		CreateVHost(c, &metadata.VHost{Name: s.VHost, Description: "Default virtual host"})
-		c.Put(&metadata.Permission{VHost: s.VHost, User: s.User, Configure: ".*", Write: ".*", Read: ".*"})
+		c.Put(&metadata.Permission{VHost: s.VHost, User: s.User, Configure: s.Permissions[0], Write: s.Permissions[1], Read: s.Permissions[2]})
 	}
 	return nil
 }

@@ -98,6 +98,9 @@ func (s *session) Identify(client protocol.Client) error {
 	if !s.grants().Admitted { // it may have been revoked before the session could be found
 		return protocol.NotAllowed.Errorf("%s", refused)
 	}
+	if err := s.broker.hasRoom(); err != nil {
+		return err
+	}
 	if most, set := limit(s.vhost.record.Load().Limits, MaxConnections); set && s.usage().VHostConnections > most {
 		return protocol.NotAllowed.Errorf("%s: connection limit (%d) is reached", refused, most)
 	}

@@ -71,7 +71,7 @@ func (s *StreamService) locate(id metadata.ID, answers map[metadata.ID]presence)
 		if leads, holds := answer.Leads[id]; leads && location.Err != nil {
 			// Any node takes publishes, so this one can stand in for a leader that has no listener.
 			location.Leader, location.Err = cmp.Or(answer.Endpoint, s.endpoint), nil
-		} else if holds && answer.Endpoint.Port != 0 {
+		} else if holds && answer.Endpoint != (protocol.Endpoint{}) {
 			location.Followers = append(location.Followers, answer.Endpoint)
 		}
 	}

@@ -39,7 +39,7 @@ func (b *Broker) total(scope Scope) *protocol.Meter {
 
 type churnMeter struct {
 	connectionsOpened, connectionsClosed, channelsOpened, channelsClosed atomic.Uint64
-	queuesCreated, queuesDeleted, logins, failedLogins                   atomic.Uint64
+	queuesDeclared, queuesCreated, queuesDeleted, logins, failedLogins   atomic.Uint64
 }
 
 // maxMisses is how many unroutable keys an exchange remembers.
@@ -78,6 +78,7 @@ func (e *servedExchange) noteMiss(key []byte, count int) {
 type tally struct {
 	exchange   *servedExchange
 	run, total publishCounts
+	sizes      Sizes
 	// missed counts the unroutable messages in a row that had that key.
 	missed    int
 	missedKey []byte
@@ -94,6 +95,7 @@ func (t *tally) turnTo(v *vhost, exchange []byte) {
 
 func (t *tally) note(m *message.Message, copies int, mandatory bool) {
 	t.run[protocol.Published]++
+	t.sizes.note(len(m.Body))
 	if t.run[protocol.Routed] += copies; copies > 0 {
 		return
 	}

@@ -92,8 +92,11 @@ func size(least, most int64) func(string) (int64, error) {
 	}
 }
 
+// ParseSize reads a number of bytes as the file gives one, such as 500MB or 2GiB.
+func ParseSize(value string) (int64, error) { return size(0, math.MaxInt64)(value) }
+
 func optionalSize(value string) (*int64, error) {
-	n, err := size(0, math.MaxInt64)(value)
+	n, err := ParseSize(value)
 	return &n, err
 }
 

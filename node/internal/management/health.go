@@ -18,14 +18,14 @@ var healthRoutes = []Route{
 	{get, "/api/health/checks/port-listener/{port}", Management, checkPort},
 	{get, "/api/health/checks/protocol-listener/{protocols}", Management, checkProtocols},
 	{get, "/api/health/checks/node-is-quorum-critical", Management, checkQuorumCritical},
-	{get, "/api/health/checks/is-in-service", Management, checkInService},
-	{get, "/api/health/checks/ready-to-serve-clients", Management, checkInService},
+	{get, "/api/health/checks/is-in-service", Anyone, checkInService},
+	{get, "/api/health/checks/ready-to-serve-clients", Anyone, checkInService},
+	{get, "/api/health/checks/below-node-connection-limit", Anyone, checkConnectionLimit},
 	// These hold whenever the port is open: it opens once the metadata and every virtual
-	// host are loaded, none of which fails by itself, and a node has no limit on connections.
+	// host are loaded, none of which fails by itself.
 	{get, "/api/health/checks/virtual-hosts", Management, alive},
 	{get, "/api/health/checks/metadata-store/initialized", Management, alive},
 	{get, "/api/health/checks/metadata-store/initialized/with-data", Management, alive},
-	{get, "/api/health/checks/below-node-connection-limit", Management, alive},
 	{get, "/api/aliveness-test/{vhost}", Management, alive},
 }
 
@@ -103,6 +103,11 @@ func checkProtocols(r *request) (any, error) {
 
 func checkInService(r *request) (any, error) {
 	return verdict(!r.Statistics.Node().Draining, "the node is being drained", nil)
+}
+
+func checkConnectionLimit(r *request) (any, error) {
+	most := r.Broker.ConnectionMax
+	return verdict(most < 0 || len(r.Broker.Connections()) < most, "node connection limit is reached", nil)
 }
 
 // checkQuorumCritical fails if stopping this node would cost a queue, or the metadata, its majority. A lone node passes.

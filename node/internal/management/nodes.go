@@ -24,7 +24,7 @@ var nodeRoutes = []Route{
 
 // Plugins lists those of RabbitMQ's whose features are built in.
 var Plugins = []string{
-	"rabbitmq_consistent_hash_exchange", "rabbitmq_management", "rabbitmq_management_agent",
+	"rabbitmq_consistent_hash_exchange", "rabbitmq_management", "rabbitmq_management_agent", "rabbitmq_prometheus",
 	"rabbitmq_stream", "rabbitmq_stream_management", "rabbitmq_web_dispatch",
 }
 

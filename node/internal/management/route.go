@@ -24,7 +24,7 @@ type Route struct {
 
 // Routes lists every route.
 var Routes = slices.Concat(
-	overviewRoutes, nodeRoutes, healthRoutes, featureRoutes, profileRoutes,
+	overviewRoutes, nodeRoutes, maintenanceRoutes, healthRoutes, featureRoutes, profileRoutes,
 	connectionRoutes, channelRoutes, streamRoutes,
 	queueRoutes, exchangeRoutes, bindingRoutes, messageRoutes, replicaRoutes,
 	vhostRoutes, userRoutes, permissionRoutes, policyRoutes, parameterRoutes, definitionRoutes,

@@ -47,6 +47,8 @@ type Options struct {
 
 	// SetLimits changes those of this node's limits that are not nil.
 	SetLimits func(maxMemory, minFreeDisk *int64)
+	// SetDrained takes the node out of service, or puts it back.
+	SetDrained func(ctx context.Context, drained bool) error
 	// Stop has the node stop, and does not wait.
 	Stop func()
 }
@@ -71,6 +73,7 @@ func NewServer(options Options) *Server {
 		ErrorLog: slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn),
 	}
 	askDisconnect.Serve(s.Cluster.Transport, s.disconnect)
+	askMaintain.Serve(s.Cluster.Transport, s.maintain)
 	askSetLimits.Serve(s.Cluster.Transport, s.setLimits)
 	return s
 }
@@ -120,10 +123,7 @@ func (r *request) dispatch() (any, error) {
 	if err := crossOrigin.Check(r.raw); err != nil {
 		return nil, &failure{http.StatusForbidden, "forbidden", err.Error()}
 	}
-	if err := r.authenticate(); err != nil {
-		return nil, err
-	}
-	if err := r.authorize(found.Tag); err != nil {
+	if err := r.admit(found); err != nil {
 		return nil, err
 	}
 	if r.times, err = parseTimes(r.query); err != nil {

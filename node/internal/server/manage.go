@@ -67,21 +67,25 @@ func (s *Server) manage(b *broker.Broker, dir *datadir.Dir, alarms *alarm.Monito
 	if err != nil {
 		return err
 	}
-	node := statistics.Node{Name: s.Name, Version: Version(), Engine: c.Engine, TotalMemory: totalMemory(c), Listeners: s.listeners()}
+	node := statistics.Node{Name: s.Name, Version: Version(), Engine: c.Engine, TotalMemory: totalMemory(c)}
 	if node.DataDir, err = filepath.Abs(dir.Path); err != nil {
 		return err
 	}
 	collector := statistics.Start(statistics.Options{Broker: b, Cluster: s.cluster, Streams: s.streams.Connections, Describe: func() statistics.Node {
 		now := node
-		now.Figures = alarms.Figures()
+		now.Figures, now.Listeners, now.Draining = alarms.Figures(), s.listeners(), b.Drained()
 		return now
 	}})
 	s.onClose(collector.Close)
+	if err := s.serveMetrics(b, collector.Node); err != nil {
+		return err
+	}
 
 	api := management.NewServer(management.Options{
 		Broker: b, Cluster: s.cluster, Statistics: collector, Logger: s.logger, NodeName: s.Name, Version: Version(), Token: rand.Text(),
 		PathPrefix: c.Management.PathPrefix, MaxBodySize: c.Management.MaxBodySize, MaxMessageSize: int(c.MaxMessageSize), FrameMax: int(c.FrameMax),
-		Stop: func() { s.fail(errAskedToStop) },
+		SetDrained: func(ctx context.Context, drained bool) error { return s.setDrained(ctx, b, drained) },
+		Stop:       func() { s.fail(errAskedToStop) },
 		SetLimits: func(maxMemory, minFreeDisk *int64) {
 			if changed := s.watermarkChanged.Load(); changed != nil && maxMemory != nil {
 				(*changed)(*maxMemory)
@@ -98,25 +102,27 @@ func (s *Server) manage(b *broker.Broker, dir *datadir.Dir, alarms *alarm.Monito
 
 // listenForHTTP opens the configured ports. The last listener can be reached on loopback, for `warren ctl`.
 func (s *Server) listenForHTTP() (listeners []net.Listener, err error) {
-	open := func(address string) error {
-		listener, err := net.Listen("tcp", address)
-		if err == nil {
-			s.onClose(func() { listener.Close() })
-			listeners = append(listeners, listener)
-		}
-		return err
+	c := &s.config
+	secured, err := s.open("https", c.HTTPSAddresses(&c.ManagementTLS), "management.ssl.port", "management.ssl")
+	if err != nil {
+		return nil, err
 	}
-	for i, address := range s.config.ManagementAddresses() {
-		if err := open(address); err != nil {
-			return nil, fmt.Errorf("%w: choose another address with --bind, or another port with management.tcp.port", err)
-		}
-		s.HTTP = append(s.HTTP, listeners[i].Addr())
-		s.logger.Info("listening", "protocol", "http", "address", listeners[i].Addr())
+	plain, err := s.open("http", c.ManagementAddresses(), "management.tcp.port", "")
+	if err != nil {
+		return nil, err
 	}
-	if len(listeners) == 0 || loopbackURL(listeners[len(listeners)-1]) == "" {
-		err = open("127.0.0.1:0")
+	s.HTTP = addressesOf(plain)
+	for _, d := range append(secured, plain...) {
+		listeners = append(listeners, d.Listener)
 	}
-	return listeners, err
+	if len(plain) > 0 && loopbackURL(listeners[len(listeners)-1]) != "" {
+		return listeners, nil
+	}
+	local, err := net.Listen("tcp", "127.0.0.1:0")
+	if err == nil {
+		s.onClose(func() { local.Close() })
+	}
+	return append(listeners, local), err
 }
 
 // loopbackURL is empty if the listener cannot be reached that way.
@@ -131,11 +137,7 @@ func loopbackURL(listener net.Listener) string {
 }
 
 func (s *Server) listeners() (listeners []statistics.Listener) {
-	for protocol, addresses := range map[string][]net.Addr{"amqp": s.AMQP, "stream": s.Stream, "http": s.HTTP} {
-		for _, address := range addresses {
-			listeners = append(listeners, statistics.Listener{Protocol: protocol, Address: statistics.AddressOf(address)})
-		}
-	}
+	listeners = s.openDoors()
 	if c := &s.config; c.Cluster.SecretFile != "" {
 		listeners = append(listeners, statistics.Listener{Protocol: "clustering", Address: statistics.Address{Host: cmp.Or(c.Bind, "::"), Port: int(c.Cluster.Port)}})
 	}

@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"fmt"
 	"net"
 
 	"github.com/warrenmq/warren/node/internal/broker"
@@ -13,43 +12,42 @@ import (
 // listenForStreams opens the stream protocol's ports. A node with none still tells others about its streams.
 func (s *Server) listenForStreams(b *broker.Broker) error {
 	c := &s.config
-	var listeners []net.Listener
-	for _, address := range c.StreamAddresses() {
-		listener, err := net.Listen("tcp", address)
-		if err != nil {
-			return fmt.Errorf("%w: choose another address with --bind, or another port with stream.listeners.tcp.default", err)
-		}
-		s.onClose(func() { listener.Close() })
-		listeners, s.Stream = append(listeners, listener), append(s.Stream, listener.Addr())
+	plain, err := s.open("stream", c.StreamAddresses(), "stream.listeners.tcp.default", "")
+	if err != nil {
+		return err
 	}
-	endpoint := s.streamEndpoint()
+	secured, err := s.open("stream/ssl", c.StreamTLSAddresses(), "stream.listeners.ssl.default", "ssl_options")
+	if err != nil {
+		return err
+	}
+	s.Stream = addressesOf(plain)
+	var endpoint protocol.Endpoint
+	endpoint.Host, endpoint.Port = s.advertise(plain, c.Stream.AdvertisedHost, c.Stream.AdvertisedPort)
+	endpoint.TLSHost, endpoint.TLSPort = s.advertise(secured, cmp.Or(c.TLS.StreamHost, c.Stream.AdvertisedHost), c.TLS.StreamPort)
 	service, err := b.ServeStreams(endpoint)
 	if s.onClose(service.Close); err != nil {
 		return err
 	}
 	s.streams = streams.NewServer(streams.Options{
 		Broker: service, Logger: s.logger, ClusterName: s.admin().ClusterName, Version: Version(), Endpoint: endpoint,
-		Mechanisms: c.Mechanisms(), AnonymousUser: c.AnonymousUser, AnonymousPassword: c.AnonymousPassword,
+		Mechanisms: c.Mechanisms(), AnonymousUser: c.AnonymousUser, AnonymousPassword: c.AnonymousPassword, CertifiedUser: c.TLS.Login.User,
 		Heartbeat: c.Stream.Heartbeat, FrameMax: uint32(c.Stream.FrameMax),
 		HandshakeTimeout: c.HandshakeTimeout, MaxMessageSize: int(c.MaxMessageSize),
 	})
 	s.onClose(s.streams.Close)
-	for _, listener := range listeners {
-		s.logger.Info("listening", "protocol", "stream", "address", listener.Addr())
-		s.streams.Serve(listener)
-	}
+	admit(s.streams.Serve, append(plain, secured...)...)
 	return nil
 }
 
-// streamEndpoint is where clients are told to find this node.
-func (s *Server) streamEndpoint() protocol.Endpoint {
-	if len(s.Stream) == 0 {
-		return protocol.Endpoint{}
+// advertise returns where clients are told to find one of the doors, unless the configuration says.
+func (s *Server) advertise(doors []*door, givenHost string, givenPort int64) (string, uint16) {
+	if len(doors) == 0 {
+		return "", 0
 	}
-	c, bound := &s.config, s.Stream[0].(*net.TCPAddr)
+	c, bound := &s.config, doors[0].Addr().(*net.TCPAddr)
 	host := advertisedHost(c)
 	if !bound.IP.IsUnspecified() && c.Cluster.Advertise == "" {
 		host = bound.IP.String()
 	}
-	return protocol.Endpoint{Host: cmp.Or(c.Stream.AdvertisedHost, host), Port: uint16(cmp.Or(c.Stream.AdvertisedPort, int64(bound.Port)))}
+	return cmp.Or(givenHost, host), uint16(cmp.Or(givenPort, int64(bound.Port)))
 }

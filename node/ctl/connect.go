@@ -1,0 +1,141 @@
+package ctl
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/warrenmq/warren/node/internal/config"
+	"github.com/warrenmq/warren/node/internal/datadir"
+)
+
+// connect finds the node to ask, and the member to act on. For a local verb they must be one.
+func (c *call) connect(local bool) (err error) {
+	transport := &http.Transport{DisableKeepAlives: true}
+	c.client = &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	if address := cmp.Or(c.text("url"), os.Getenv("WARREN_CTL_URL")); c.text("url") != "" || address != "" && c.text("data-dir") == "" {
+		if transport.TLSClientConfig, err = c.tlsConfig(); err == nil {
+			err = c.useURL(address)
+		}
+	} else {
+		err = c.useDataDir()
+	}
+	if wanted := c.text("node"); err == nil && wanted != "" && wanted != c.node {
+		return c.choose(wanted, local)
+	}
+	return err
+}
+
+func (c *call) useURL(address string) error {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return failf(exitUsage, "--url: want such as http://user:password@host:15672") // it may hold a password
+	}
+	user := cmp.Or(u.User, url.UserPassword("guest", "guest"))
+	password, _ := user.Password()
+	c.credentials = "Basic " + base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password))
+	c.base = u.Scheme + "://" + u.Host + strings.TrimSuffix(strings.TrimRight(u.EscapedPath(), "/"), "/api")
+	return nil
+}
+
+func (c *call) tlsConfig() (*tls.Config, error) {
+	config := new(tls.Config)
+	if file := c.text("cacertfile"); file != "" {
+		authorities, err := os.ReadFile(file)
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
+			return nil, failf(exitUsage, "--cacertfile: %s", cmp.Or(err, errors.New("want certificates in PEM format")))
+		}
+	}
+	if file := c.text("certfile"); file != "" {
+		pair, err := tls.LoadX509KeyPair(file, file)
+		if err != nil {
+			return nil, failf(exitUsage, "--certfile: %s", err)
+		}
+		config.Certificates = append(config.Certificates, pair)
+	}
+	return config, nil
+}
+
+func (c *call) useDataDir() error {
+	dir := cmp.Or(c.text("data-dir"), os.Getenv(config.Variable("data-dir")))
+	if dir == "" {
+		settings, err := config.Load(map[string]string{config.FileFlag: c.text(config.FileFlag)}, os.Getenv)
+		if err != nil {
+			return failf(exitUsage, "%s", err)
+		}
+		dir = settings.DataDir
+	}
+	var contact datadir.Contact
+	text, err := os.ReadFile(filepath.Join(dir, datadir.ContactFile))
+	if err == nil {
+		err = json.Unmarshal(text, &contact)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return failf(exitUnavailable, "no node is serving from %s: start one, or say where it is with --data-dir or --url", dir)
+	case errors.Is(err, fs.ErrPermission):
+		return failf(exitNoRights, "%s: run this as the node's user, or use --url", err)
+	case err != nil:
+		return failf(exitUnavailable, "reading %s in %s: %s", datadir.ContactFile, dir, err)
+	}
+	c.base, c.credentials, c.node, c.nearby = contact.URL, "Bearer "+contact.Token, contact.Node, true
+	return nil
+}
+
+type cluster struct {
+	Name, Node  string
+	HasMajority bool `json:"has_majority"`
+	Members     []member
+}
+
+type member struct {
+	Name, Address, Version string
+	Up, Voter              bool
+	Alarms                 []string
+}
+
+func (c *call) cluster() (found cluster, err error) {
+	err = c.get("warren/cluster", &found)
+	return found, err
+}
+
+// choose also takes a name without its host, and RabbitMQ's default name, for the node that is asked.
+func (c *call) choose(wanted string, local bool) error {
+	found, err := c.cluster()
+	if err != nil {
+		return err
+	}
+	name, host, _ := strings.Cut(found.Node, "@")
+	isMember := slices.ContainsFunc(found.Members, func(m member) bool { return m.Name == wanted })
+	switch {
+	case wanted == found.Node, !isMember && slices.Contains([]string{name, "rabbit", "rabbit@" + host, "rabbit@localhost"}, wanted):
+		c.node = found.Node
+	case !isMember:
+		return failf(exitUnavailable, "no node %s is in the cluster of %s", wanted, found.Node)
+	case local:
+		return failf(exitUsage, "this reaches %s, and only %s itself can answer %s: use its --data-dir or --url", found.Node, wanted, c.command.Name())
+	default:
+		c.node = wanted
+	}
+	return nil
+}
+
+// target returns the name of the member to act on.
+func (c *call) target() (string, error) {
+	if c.node != "" {
+		return c.node, nil
+	}
+	found, err := c.cluster()
+	c.node = found.Node
+	return c.node, err
+}

@@ -1,0 +1,127 @@
+package ctl
+
+import (
+	"cmp"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/warrenmq/warren/node/internal/config"
+	"github.com/warrenmq/warren/protocol"
+)
+
+var streamVerbs = []verb{
+	{use: "add_super_stream NAME", short: "Create a stream in partitions", run: addSuperStream,
+		example: "add_super_stream invoices --partitions 3\nadd_super_stream invoices --binding-keys emea,apac", flags: func(f *pflag.FlagSet) {
+			f.Int("partitions", 3, "how many")
+			f.String("binding-keys", "", "one partition for each of these, separated by commas")
+			f.String("max-length-bytes", "", "the most that each keeps, such as 20GB")
+			f.String("max-age", "", "how long each keeps a message, such as PT12H or 7D")
+			f.String("stream-max-segment-size-bytes", "", "the size of each file")
+			f.String("leader-locator", "", "client-local or balanced")
+			f.Int("initial-cluster-size", 0, "how many replicas each has")
+		}},
+	{use: "delete_super_stream NAME", short: "Delete a super stream and its partitions", run: deleteSuperStream},
+}
+
+const superStreamMark = "x-super-stream"
+
+func (c *call) streamArguments() (object, error) {
+	arguments := object{"x-queue-type": "stream"}
+	for _, flag := range []string{"max-length-bytes", "stream-max-segment-size-bytes"} {
+		if c.text(flag) != "" {
+			size, err := config.ParseSize(c.text(flag))
+			if err != nil {
+				return nil, misuse(c.command, "--"+flag+": "+err.Error())
+			}
+			arguments["x-"+flag] = size
+		}
+	}
+	if age := c.text("max-age"); age != "" {
+		arguments["x-max-age"] = maxAge(age)
+	}
+	if locator := c.text("leader-locator"); locator != "" {
+		arguments["x-queue-leader-locator"] = locator
+	}
+	if size := c.number("initial-cluster-size"); size != 0 {
+		arguments["x-initial-cluster-size"] = size
+	}
+	return arguments, nil
+}
+
+var isoDuration = regexp.MustCompile(`^P(?:(\d{1,9})D)?(?:T(?:(\d{1,9})H)?(?:(\d{1,9})M)?(?:(\d{1,9})S)?)?$`)
+
+// maxAge turns an ISO 8601 duration into seconds, and leaves anything else for the node to judge.
+func maxAge(age string) string {
+	parts := isoDuration.FindStringSubmatch(age)
+	if parts == nil {
+		return age
+	}
+	var seconds int64
+	for i, unit := range []int64{24 * 3600, 3600, 60, 1} {
+		count, _ := strconv.ParseInt(parts[i+1], 10, 64) // one that is left out is zero
+		seconds += count * unit
+	}
+	return strconv.FormatInt(seconds, 10) + "s"
+}
+
+// addSuperStream imports it as definitions, which the node checks whole before it creates any.
+func addSuperStream(c *call) error {
+	const maxPartitions = 10_000
+	name, keys := c.args[0], strings.Fields(strings.ReplaceAll(c.text("binding-keys"), ",", " "))
+	if count := c.number("partitions"); count < 1 || count > maxPartitions || len(keys) > 0 && c.command.Flag("partitions").Changed {
+		return misuse(c.command, "want --partitions from 1 to 10000, or else --binding-keys")
+	} else if len(keys) == 0 {
+		for i := range count {
+			keys = append(keys, strconv.Itoa(i))
+		}
+	}
+	arguments, err := c.streamArguments()
+	if err != nil {
+		return err
+	}
+	c.say("Adding a super stream ...")
+	if err := c.change(get, path("exchanges", c.vhost, name), nil, nil); !isMissing(err) {
+		return cmp.Or(err, failf(exitSoftware, "exchange '%s' already exists", name))
+	}
+	var queues, bindings []object
+	for i, key := range keys {
+		queues = append(queues, object{"name": name + "-" + key, "durable": true, "arguments": arguments})
+		bindings = append(bindings, object{
+			"source": name, "destination": name + "-" + key, "destination_type": "queue", "routing_key": key, "arguments": object{protocol.PartitionOrder: i},
+		})
+	}
+	exchanges := []object{{"name": name, "type": "direct", "durable": true, "arguments": object{superStreamMark: true}}}
+	if err := c.patiently(post, path("definitions", c.vhost), object{"exchanges": exchanges, "queues": queues, "bindings": bindings}, nil); err != nil {
+		return err
+	}
+	return c.passed("Super stream %s has been created", name)
+}
+
+func deleteSuperStream(c *call) error {
+	var bindings []struct {
+		Destination string
+		Arguments   object
+	}
+	name := c.args[0]
+	c.say("Deleting a super stream ...")
+	var exchange struct{ Arguments object }
+	err := cmp.Or(c.get(path("exchanges", c.vhost, name), &exchange), c.get(path("exchanges", c.vhost, name, "bindings", "source"), &bindings))
+	if isMissing(err) || err == nil && exchange.Arguments[superStreamMark] == nil {
+		return failf(exitBadData, "no super stream '%s' in vhost '%s'", name, c.vhost)
+	}
+	for _, b := range bindings {
+		if err == nil && b.Arguments[protocol.PartitionOrder] != nil {
+			err = unlessMissing(c.ask(del, path("queues", c.vhost, b.Destination), nil, nil))
+		}
+	}
+	if err == nil {
+		err = c.ask(del, path("exchanges", c.vhost, name), nil, nil)
+	}
+	if err != nil {
+		return err
+	}
+	return c.passed("Super stream %s has been deleted", name)
+}

@@ -1,0 +1,142 @@
+package broker
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/cluster/rpc"
+	"github.com/warrenmq/warren/protocol"
+)
+
+// A drained node says so again at each interval, and others believe it for a
+// few of those. So a drain needs no majority, and ends with the process.
+const drainInterval, drainBelief = time.Second, 3 * time.Second
+
+const tellDrained rpc.Service[drainNotice, struct{}] = "drained"
+
+type drainNotice struct {
+	Node    metadata.ID
+	Drained bool
+}
+
+type drainState struct {
+	here atomic.Bool
+	// others holds, by node, the time until which it counts as drained.
+	others sync.Map
+	// telling keeps this node's notices in order.
+	telling sync.Mutex
+}
+
+// Drained reports whether this node is out of service.
+func (b *Broker) Drained() bool { return b.drain.here.Load() }
+
+func (b *Broker) drained(node metadata.ID) bool {
+	if node == b.Node {
+		return b.Drained()
+	}
+	until, found := b.drain.others.Load(node)
+	return found && time.Now().Before(until.(time.Time))
+}
+
+func (b *Broker) serveDrain() {
+	tellDrained.Serve(b.Transport, func(notice drainNotice) (struct{}, error) {
+		if notice.Drained {
+			b.drain.others.Store(notice.Node, time.Now().Add(drainBelief))
+		} else if _, was := b.drain.others.LoadAndDelete(notice.Node); was {
+			b.janitor.repair()
+		}
+		return struct{}{}, nil
+	})
+	b.janitor.workers.Go(func() {
+		for ticks := time.Tick(drainInterval); ; {
+			select {
+			case <-b.stopping.Done():
+				return
+			case <-ticks:
+			}
+			if b.Drained() {
+				b.announceDrain()
+				b.offerLeaderships(true) // it may have won an election since
+			}
+		}
+	})
+}
+
+func (b *Broker) announceDrain() {
+	b.drain.telling.Lock()
+	defer b.drain.telling.Unlock()
+	ctx, cancel := context.WithTimeout(b.stopping, drainInterval)
+	defer cancel()
+	up, _ := b.nodes()
+	tellDrained.AskAll(ctx, b.Transport, up, drainNotice{b.Node, b.Drained()})
+}
+
+// Drain takes the node out of service: it sends its clients away, admits no
+// others, and is given no queue or leadership. It keeps its replicas.
+func (b *Broker) Drain(ctx context.Context) error {
+	b.drain.here.Store(true)
+	b.announceDrain()
+	b.sessions.disconnect(func(*session) bool { return true }, "Node was put into maintenance mode")
+	return b.HandOver(ctx)
+}
+
+// Revive undoes [Broker.Drain].
+func (b *Broker) Revive() {
+	b.drain.here.Store(false)
+	b.announceDrain()
+}
+
+// HandOver returns once this node leads no queue that another could lead.
+func (b *Broker) HandOver(ctx context.Context) error {
+	const retryPolls = 10
+	var polls, left int
+	if poll(ctx, func() bool { left = b.offerLeaderships(polls%retryPolls == 0); polls++; return left == 0 }) {
+		return nil
+	}
+	return fmt.Errorf("the node still leads %d queues, and hands them over as other replicas catch up", left)
+}
+
+// offerLeaderships counts the queues that this node leads and another could, and if told to act starts to hand them over.
+func (b *Broker) offerLeaderships(act bool) (count int) {
+	for id, held := range b.holdings() {
+		q := b.servedByID(id)
+		if q == nil || held.group == nil || held.group.Leader() != uint64(b.Node) {
+			continue
+		}
+		var nodes []metadata.ID
+		b.Metadata.Read(func(view *metadata.View) {
+			if current := metadata.Get(view, q.record); current != nil {
+				nodes = slices.Clone(current.Nodes)
+			}
+		})
+		members := len(nodes)
+		heirs := slices.DeleteFunc(nodes, func(node metadata.ID) bool { return node == b.Node || !b.usable(node) })
+		if len(heirs) == 0 {
+			continue
+		}
+		var heir metadata.ID // any: whichever is furthest ahead
+		if count++; len(heirs) < members-1 {
+			heir = heirs[count%len(heirs)]
+		}
+		if act {
+			held.group.TransferLeadership(uint64(heir))
+		}
+	}
+	return count
+}
+
+// hasRoom refuses a connection, which is counted already, that this node cannot take.
+func (b *Broker) hasRoom() error {
+	if b.Drained() {
+		return protocol.NotAllowed.Errorf("connection refused: the node is in maintenance mode")
+	}
+	if b.ConnectionMax >= 0 && len(b.sessions.all()) > b.ConnectionMax {
+		return protocol.NotAllowed.Errorf("connection refused: node connection limit (%d) is reached", b.ConnectionMax)
+	}
+	return nil
+}

@@ -1,0 +1,70 @@
+package certificates
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/asn1"
+	"errors"
+	"fmt"
+	"net"
+)
+
+// The parts of a certificate that can name a user.
+const (
+	DistinguishedName = "distinguished_name"
+	CommonName        = "common_name"
+	AlternativeName   = "subject_alternative_name"
+)
+
+// Login says which part of a client's certificate is its user's name.
+type Login struct {
+	From string
+	// Type is dns, ip, email or uri, and Index counts the alternative names of that type from zero.
+	Type  string
+	Index int64
+}
+
+// User returns the name in the certificate that the client has proven to hold.
+func (l Login) User(socket net.Conn) (string, error) {
+	secured, ok := socket.(*tls.Conn)
+	if !ok {
+		return "", errors.New("EXTERNAL needs a TLS connection")
+	}
+	chains := secured.ConnectionState().VerifiedChains
+	if len(chains) == 0 {
+		return "", errors.New("EXTERNAL needs a client certificate, and ssl_options.verify = verify_peer")
+	}
+	switch certificate := chains[0][0]; l.From {
+	case CommonName:
+		return certificate.Subject.CommonName, nil
+	case AlternativeName:
+		if names := alternativeNames(certificate, l.Type); l.Index < int64(len(names)) {
+			return names[l.Index], nil
+		}
+		return "", fmt.Errorf("the certificate has no alternative name of type %s at index %d", l.Type, l.Index)
+	default:
+		// The parsed subject would put the attributes in an order of its own.
+		var subject pkix.RDNSequence
+		_, err := asn1.Unmarshal(certificate.RawSubject, &subject)
+		return subject.String(), err
+	}
+}
+
+func alternativeNames(certificate *x509.Certificate, kind string) (names []string) {
+	switch kind {
+	case "email":
+		return certificate.EmailAddresses
+	case "ip":
+		for _, ip := range certificate.IPAddresses {
+			names = append(names, ip.String())
+		}
+	case "uri":
+		for _, uri := range certificate.URIs {
+			names = append(names, uri.String())
+		}
+	default:
+		return certificate.DNSNames
+	}
+	return names
+}

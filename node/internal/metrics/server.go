@@ -1,0 +1,137 @@
+// Package metrics serves a node's figures to Prometheus, under RabbitMQ's names
+// where it has them and as warren_* otherwise. A scrape asks no other node.
+package metrics
+
+import (
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
+
+	"github.com/warrenmq/warren/cluster"
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/broker"
+	"github.com/warrenmq/warren/node/internal/statistics"
+	"github.com/warrenmq/warren/protocol/streams"
+)
+
+const (
+	readTimeout, writeTimeout, idleTimeout = 10 * time.Second, time.Minute, 2 * time.Minute
+	maxHeaderSize                          = 64 << 10
+	// maxScrapes is how many may run at once. Anyone may ask, and each holds its whole answer.
+	maxScrapes = 4
+)
+
+// Options configures a [Server].
+type Options struct {
+	Broker      *broker.Broker
+	Members     func() []cluster.Member
+	Node        func() statistics.Node
+	ClusterName func() string
+	Streams     func() []streams.Connection
+	Syncs       *TimedEngine
+	Logger      *slog.Logger
+
+	// Path serves the aggregated metrics, or with PerObject those of each object.
+	Path      string
+	PerObject bool
+}
+
+// Server answers scrapes until it is closed.
+type Server struct {
+	Options
+	registry *prometheus.Registry
+	http     http.Server
+	scrapes  chan struct{}
+	// workers holds the listeners and the connections.
+	workers sync.WaitGroup
+
+	// mutex guards the losses.
+	mutex       sync.Mutex
+	lastLosses  map[metadata.ID]losses
+	totalLosses map[string]*losses // by type of queue
+}
+
+// NewServer returns a server with no listener yet.
+func NewServer(options Options) *Server {
+	s := &Server{Options: options, registry: prometheus.NewRegistry(), scrapes: make(chan struct{}, maxScrapes), totalLosses: make(map[string]*losses)}
+	s.registry.MustRegister(s.Syncs.seconds, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	s.http = http.Server{
+		Handler: s, ConnState: s.track, ErrorLog: slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn),
+		ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderSize,
+	}
+	return s
+}
+
+func (s *Server) track(_ net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateNew:
+		s.workers.Add(1)
+	case http.StateClosed, http.StateHijacked:
+		s.workers.Done()
+	}
+}
+
+// Serve accepts connections from the listener, in the background. Close closes it.
+func (s *Server) Serve(listener net.Listener) {
+	s.workers.Go(func() {
+		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			s.Logger.Error("no longer listening", "protocol", "prometheus", "address", listener.Addr(), "error", err)
+		}
+	})
+}
+
+// Close stops listening, and cuts off the scrapes under way.
+func (s *Server) Close() {
+	s.http.Close()
+	s.workers.Wait()
+}
+
+// ServeHTTP implements [http.Handler].
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	p := &page{Server: s, endpoint: aggregated}
+	switch r.URL.Path {
+	case s.Path, s.Path + "/":
+		p.perObject = s.PerObject
+	case s.Path + "/" + perObject:
+		p.endpoint, p.perObject = perObject, true
+	case s.Path + "/" + detailed:
+		p.endpoint, p.perObject, p.groups, p.vhosts = detailed, true, r.URL.Query()["family"], r.URL.Query()["vhost"]
+	default:
+		http.NotFound(w, r)
+		return
+	}
+	select {
+	case s.scrapes <- struct{}{}:
+		defer func() { <-s.scrapes }()
+	default:
+		http.Error(w, "too many scrapes at once", http.StatusServiceUnavailable)
+		return
+	}
+	promhttp.HandlerFor(p, promhttp.HandlerOpts{ErrorLog: s.http.ErrorLog}).ServeHTTP(w, r)
+}
+
+// Gather implements [prometheus.Gatherer].
+func (p *page) Gather() ([]*dto.MetricFamily, error) {
+	node, connections := p.Node(), p.Broker.Connections()
+	p.identity(node)
+	p.queues()
+	p.clients(connections)
+	if p.perObject {
+		p.exchanges()
+	}
+	if p.endpoint == detailed {
+		return p.families, nil
+	}
+	p.process(node)
+	p.traffic()
+	registered, err := p.registry.Gather()
+	return append(p.families, registered...), err
+}

@@ -1,0 +1,26 @@
+package server
+
+import (
+	"errors"
+	"log/slog"
+
+	"github.com/warrenmq/warren/cluster/secret"
+	"github.com/warrenmq/warren/node/internal/broker"
+	"github.com/warrenmq/warren/node/internal/config"
+	"github.com/warrenmq/warren/node/internal/definitions"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// Check reads the files that the configuration names. It opens no port and leaves the data directory alone.
+func Check(c config.Config) error {
+	faults := []error{(&Server{config: c}).loadCertificates()}
+	if c.Cluster.SecretFile != "" {
+		_, err := secret.Read(c.Cluster.SecretFile)
+		faults = append(faults, err)
+	}
+	if c.Definitions.Path != "" {
+		b := broker.New(broker.Options{DefaultQueueType: queue.Type(c.DefaultQueueType), Logger: slog.New(slog.DiscardHandler)})
+		faults = append(faults, definitions.Check(b, c.Definitions.Path))
+	}
+	return errors.Join(faults...)
+}

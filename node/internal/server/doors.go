@@ -1,0 +1,140 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/warrenmq/warren/node/internal/broker"
+	"github.com/warrenmq/warren/node/internal/certificates"
+	"github.com/warrenmq/warren/node/internal/statistics"
+)
+
+// handOverPatience is how long a node that is to stop waits for others to take over its queues.
+const handOverPatience = time.Second
+
+// door is a port on which the node takes connections.
+type door struct {
+	net.Listener
+	// protocol is its name in RabbitMQ's HTTP API.
+	protocol string
+	// source is nil without TLS.
+	source *certificates.Source
+	// reopen is set for a port that is shut while the node is drained, and is given its new listener.
+	reopen func(net.Listener)
+	shut   bool
+}
+
+func (s *Server) loadCertificates() error {
+	s.certificates = make(map[string]*certificates.Source)
+	for family, options := range s.config.Certificates() {
+		source, err := certificates.Load(*options, s.logger)
+		if err != nil {
+			return fmt.Errorf("%s: %w", family, err)
+		}
+		s.certificates[family] = source
+	}
+	return nil
+}
+
+// open opens ports, with TLS unless the family of the certificates is empty. The key is the one that moves them.
+func (s *Server) open(protocol string, addresses []string, key, family string) (doors []*door, err error) {
+	for _, address := range addresses {
+		d := &door{protocol: protocol, source: s.certificates[family]}
+		if err := s.bind(d, address); err != nil {
+			return nil, fmt.Errorf("%w: choose another address with --bind, or another port with %s", err, key)
+		}
+		s.onClose(func() {
+			s.doorMutex.Lock()
+			defer s.doorMutex.Unlock()
+			d.reopen = nil
+			d.Close()
+		})
+		doors = append(doors, d)
+	}
+	s.doorMutex.Lock()
+	defer s.doorMutex.Unlock()
+	s.doors = append(s.doors, doors...)
+	return doors, nil
+}
+
+func (s *Server) bind(d *door, address string) error {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	if d.source != nil {
+		listener = certificates.Listen(listener, &tls.Config{GetConfigForClient: d.source.Latest}, s.config.TLS.HandshakeTimeout, s.logger)
+	}
+	d.Listener, d.shut = listener, false
+	s.logger.Info("listening", "protocol", d.protocol, "address", listener.Addr())
+	return nil
+}
+
+// admit has a front end serve the doors, now and after each drain.
+func admit(serve func(net.Listener), doors ...*door) {
+	for _, d := range doors {
+		d.reopen = serve
+		serve(d.Listener)
+	}
+}
+
+func addressesOf(doors []*door) (addresses []net.Addr) {
+	for _, d := range doors {
+		addresses = append(addresses, d.Addr())
+	}
+	return addresses
+}
+
+func (s *Server) openDoors() (listeners []statistics.Listener) {
+	s.doorMutex.Lock()
+	defer s.doorMutex.Unlock()
+	for _, d := range s.doors {
+		l := statistics.Listener{Protocol: d.protocol, Address: statistics.AddressOf(d.Addr())}
+		if d.source != nil {
+			l.Expires = d.source.Expires()
+		}
+		if !d.shut {
+			listeners = append(listeners, l)
+		}
+	}
+	return listeners
+}
+
+// setDrained shuts the clients' ports, so that a load balancer sees it, or opens them again.
+func (s *Server) setDrained(ctx context.Context, b *broker.Broker, drained bool) (err error) {
+	s.logger.Info("maintenance mode", "on", drained)
+	if !drained {
+		b.Revive()
+	}
+	s.doorMutex.Lock()
+	for _, d := range s.doors {
+		switch {
+		case d.reopen == nil || d.shut == drained:
+		case drained:
+			d.shut = true
+			d.Close()
+		default:
+			if err = errors.Join(err, s.bind(d, d.Addr().String())); !d.shut {
+				d.reopen(d.Listener)
+			}
+		}
+	}
+	s.doorMutex.Unlock()
+	if drained {
+		return b.Drain(ctx)
+	}
+	return err
+}
+
+// handOver spares the clients of other nodes an election.
+func (s *Server) handOver(b *broker.Broker) {
+	if s.failed.Err() == nil || s.Stopped() {
+		ctx, cancel := context.WithTimeout(context.Background(), handOverPatience)
+		defer cancel()
+		_ = b.HandOver(ctx) // the rest elect a leader
+	}
+}

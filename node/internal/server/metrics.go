@@ -1,0 +1,28 @@
+package server
+
+import (
+	"github.com/warrenmq/warren/node/internal/broker"
+	"github.com/warrenmq/warren/node/internal/metrics"
+	"github.com/warrenmq/warren/node/internal/statistics"
+)
+
+func (s *Server) serveMetrics(b *broker.Broker, node func() statistics.Node) error {
+	c := &s.config
+	plain, err := s.open("http/prometheus", c.MetricsAddresses(), "prometheus.tcp.port", "")
+	if err != nil {
+		return err
+	}
+	secured, err := s.open("https/prometheus", c.HTTPSAddresses(&c.Metrics.TLS), "prometheus.ssl.port", "prometheus.ssl")
+	if err != nil {
+		return err
+	}
+	exporter := metrics.NewServer(metrics.Options{
+		Broker: b, Members: s.cluster.Members, Node: node, ClusterName: s.admin().ClusterName, Streams: s.streams.Connections,
+		Syncs: s.syncs, Logger: s.logger, Path: c.Metrics.Path, PerObject: c.Metrics.PerObject,
+	})
+	s.onClose(exporter.Close)
+	for _, d := range append(plain, secured...) {
+		exporter.Serve(d.Listener)
+	}
+	return nil
+}
