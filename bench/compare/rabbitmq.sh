@@ -7,6 +7,7 @@
 #   rabbitmq.sh restart ADDR          kill the node if it runs, and start it on its old data
 #   rabbitmq.sh down ADDR             stop the node and delete its data
 #   rabbitmq.sh signal ADDR SIGNAL    signal the broker's process
+#   rabbitmq.sh admin-script ADDR     print the path of the rabbitmqadmin script
 #   rabbitmq.sh ctl ADDR ARGS...      rabbitmqctl; likewise diagnostics, queues, streams
 #
 # ADDR is 127.0.0.N. The first call installs the broker from conda-forge into RABBITMQ_PREFIX.
@@ -14,7 +15,7 @@
 # RABBITMQ_PORT_OFFSET is added to each port, to avoid a broker that listens on every address.
 set -euo pipefail
 
-[[ $# -ge 2 && $2 =~ ^127\.0\.0\.[0-9]+$ ]] || { sed -n '2,14s/^# \{0,1\}//p' "$0" >&2; exit 2; }
+[[ $# -ge 2 && $2 =~ ^127\.0\.0\.[0-9]+$ ]] || { sed -n '2,15s/^# \{0,1\}//p' "$0" >&2; exit 2; }
 verb=$1 addr=$2
 shift 2
 
@@ -22,7 +23,7 @@ prefix=${RABBITMQ_PREFIX:-${XDG_CACHE_HOME:-$HOME/.cache}/rabbitmq-4.2.5}
 offset=${RABBITMQ_PORT_OFFSET:-0}
 base=${TMPDIR:-/tmp}/warren-rabbitmq-$UID
 dir=$base/$addr
-if [[ $verb == up && ! -d $prefix/lib/rabbitmq ]]; then
+if [[ ($verb == up || $verb == admin-script) && ! -d $prefix/lib/rabbitmq ]]; then
   command -v micromamba >/dev/null || {
     echo "rabbitmq: installing RabbitMQ needs micromamba on the PATH; install it, or use a RabbitMQ that is already running" >&2
     exit 1
@@ -108,6 +109,7 @@ case $verb in
     rm -rf "$dir"
     ;;
   signal) running && kill "-$1" "$(<"$dir/pid")" ;;
+  admin-script) ls "$prefix"/lib/rabbitmq/plugins/rabbitmq_management-[0-9]*/priv/www/cli/rabbitmqadmin ;;
   ctl) exec rabbitmqctl "$@" ;;
   diagnostics | queues | streams) exec "rabbitmq-$verb" "$@" ;;
   *) echo "rabbitmq: unknown verb $verb" >&2; exit 2 ;;

@@ -75,7 +75,7 @@ type Store struct {
 // Open starts the store. On a lone node its view is then complete. In a cluster
 // it is as last known, until [Store.CatchUp].
 func Open(ctx context.Context, options Options) (*Store, error) {
-	s := &Store{options: options, turn: make(chan struct{}, 1), view: newView(), advanced: make(chan struct{})}
+	s := &Store{options: options, turn: make(chan struct{}, 1), view: NewView(), advanced: make(chan struct{})}
 	s.stopped, s.stop = context.WithCancel(context.Background())
 	err := s.startEtcd(ctx)
 	if err == nil {

@@ -91,7 +91,7 @@ func TestViewThatMissedChangesCatchesUpByReloading(t *testing.T) {
 	put(t, s, &VHost{Name: "kept"}, &VHost{Name: "new"})
 
 	var events []Event
-	stale := &Store{etcd: s.etcd, stopped: s.stopped, view: newView(), advanced: make(chan struct{})}
+	stale := &Store{etcd: s.etcd, stopped: s.stopped, view: NewView(), advanced: make(chan struct{})}
 	stale.observers = []func(Event){func(e Event) { events = append(events, e) }}
 	for _, v := range []*VHost{{Name: "kept"}, {Name: "gone"}} {
 		stale.view.set(keyOf(v), v)

@@ -18,7 +18,8 @@ type link struct{ vhost, role, name string }
 
 const asSource = "source"
 
-func newView() View {
+// NewView returns a view with no record.
+func NewView() View {
 	v := View{links: make(map[link]map[*Binding]struct{})}
 	for range kinds {
 		v.records = append(v.records, make(map[string]Record))

@@ -3,8 +3,11 @@
 //
 //	python3-pika python3-celery php-cli php-amqplib default-jdk-headless librabbitmq-client-java
 //
-// They start warren themselves, unless WARREN_TEST_URL names a broker.
+// They start warren themselves, unless WARREN_TEST_URL names a broker. RabbitMQ's
+// rabbitmqadmin script is taken from its package, which micromamba installs.
 //
 // Each program in testdata takes a URL, a pattern and a name for what it
 // declares. It plays every part in that pattern, and prints what each received.
+//
+// The package is not offered to other programs.
 package interop

@@ -13,7 +13,7 @@ func Check(b *broker.Broker, path string) error {
 	if err != nil {
 		return err
 	}
-	if p := checkedPlan(b, new(metadata.View), f); p.err != nil {
+	if p := checkedPlan(b, new(metadata.NewView()), f); p.err != nil {
 		return fmt.Errorf("%s: %w", path, plain(p.err))
 	}
 	return nil

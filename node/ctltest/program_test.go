@@ -1,0 +1,67 @@
+package ctltest
+
+import (
+	"testing"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/node/internal/testnode"
+)
+
+func TestToolsAnswerThroughLinksWithRabbitMQsExitStatuses(t *testing.T) {
+	t.Parallel()
+	o := operator{testnode.New(t, testnode.Options{}), t}
+	config := file(t, "rabbitmq.conf", "data_dir = "+o.DataDir)
+	expect := func(want int, text, name string, arguments ...string) {
+		t.Helper()
+		output, status := testnode.Run(t, name, append([]string{"--config", config}, arguments...)...)
+		require.Equal(t, want, status, output)
+		require.Contains(t, output, text)
+	}
+	expect(69, "no node is serving", "rabbitmq-diagnostics", "-q", "ping")
+	expect(0, "Built in", "rabbitmq-plugins", "enable", "--offline", "rabbitmq_management", "rabbitmq_prometheus")
+	expect(70, "rabbitmq_mqtt", "rabbitmq-plugins", "enable", "rabbitmq_mqtt")
+	o.Launch()
+	expect(0, "", "rabbitmqctl", "await_startup")
+	expect(0, "user\ttags\nguest\t[administrator]\n", "rabbitmqctl", "-q", "list_users")
+	expect(0, "Ping succeeded", "warren", "ctl", "ping")
+	o.fails(64, "did you mean list_queues?", "list_queus")
+	o.fails(64, "no column colour", "list_queues colour")
+	o.fails(64, "USER is missing", "add_user")
+	o.fails(64, "unknown flag", "status --fast")
+	o.fails(69, "no node stranger@nowhere", "-n stranger@nowhere stop")
+	o.fails(75, "1 nodes are up", "await_online_nodes 2 -t 1")
+	require.Contains(t, o.ctl("help set_policy"), "Examples:")
+	expect(0, "Stopping", "rabbitmqctl", "stop")
+	require.Zero(t, o.AwaitExit())
+	o.ctl("stop --idempotent")
+}
+
+func TestServeCheckReadsEveryFileAndStartsNothing(t *testing.T) {
+	t.Parallel()
+	definitions := func(text string) string { return "load_definitions = " + file(t, "definitions.json", text) }
+	for config, want := range map[string]string{
+		"log.file = a.log\n" + definitions(`{"vhosts": [{"name": "a"}], "queues": [{"name": "q", "vhost": "a"}]}`):              "no effect in warren: log.file\nThe configuration is valid",
+		definitions(`{"vhosts": [{"name": "a"}], "queues": [{"name": "q", "vhost": "a", "arguments": {"x-message-ttl": -1}}]}`): "x-message-ttl",
+		"listeners.ssl.default = 0\nssl_options.certfile = missing.pem":                                                         "missing.pem",
+	} {
+		data := t.TempDir() + "/data"
+		output, status := testnode.Run(t, "warren", "serve", "--check", "--data-dir", data, "--config", file(t, "rabbitmq.conf", config))
+		require.Contains(t, output, want)
+		require.Equal(t, config[:3] == "log", status == 0, output)
+		require.NoDirExists(t, data)
+	}
+}
+
+func TestConnectionMaxAndDefaultPermissions(t *testing.T) {
+	t.Parallel()
+	o := start(t, "connection_max = 1", "default_permissions.configure = ^mine")
+	o.prints("list_permissions", "guest ^mine .* .*")
+	first := o.connect()
+	_, err := amqp.Dial(o.URL())
+	require.Error(t, err)
+	o.AwaitLog("node connection limit (1)")
+	require.NoError(t, first.Close())
+	o.connect()
+}

@@ -1,0 +1,28 @@
+package testnode
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Run runs the binary to its end, through a link of that name, and returns all that it printed and its exit status.
+func Run(t testing.TB, name string, arguments ...string) (string, int) {
+	t.Helper()
+	binary, err := binary()
+	require.NoError(t, err)
+	link := filepath.Join(t.TempDir(), name)
+	require.NoError(t, os.Symlink(binary, link))
+	command := exec.CommandContext(t.Context(), link, arguments...)
+	command.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "RABBITMQ_") || strings.HasPrefix(variable, "WARREN_")
+	}), "GORACE=atexit_sleep_ms=0")
+	output, err := command.CombinedOutput()
+	require.NotNil(t, command.ProcessState, err)
+	return string(output), command.ProcessState.ExitCode()
+}
