@@ -161,6 +161,8 @@ func TestDrainedNodeServesNoOneAndLeadsNothingUntilRevived(t *testing.T) {
 
 	a.ctl("declare queue handed --type quorum")
 	a.awaitVoters("handed", nodes...)
+	before := len(a.Log())
 	require.Zero(t, a.Terminate())
+	require.Contains(t, a.Log()[before:], "other nodes now lead")
 	eventually(t, "another node leads", func() bool { return strings.Contains(b.ctl("quorum_status handed"), "leader") })
 }

@@ -1,6 +1,7 @@
 package ctltest
 
 import (
+	"strings"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -54,9 +55,12 @@ func TestServeCheckReadsEveryFileAndStartsNothing(t *testing.T) {
 	}
 }
 
-func TestConnectionMaxAndDefaultPermissions(t *testing.T) {
+func TestSettingsForLogins(t *testing.T) {
 	t.Parallel()
-	o := start(t, "connection_max = 1", "default_permissions.configure = ^mine")
+	o := start(t, "connection_max = 1", "default_permissions.configure = ^mine", "password_hashing_module = rabbit_password_hashing_sha512")
+	o.ctl("add_user bob carrot")
+	o.ctl("authenticate_user bob carrot")
+	require.Equal(t, 2, strings.Count(o.ctl("export_definitions -"), "rabbit_password_hashing_sha512"))
 	o.prints("list_permissions", "guest ^mine .* .*")
 	first := o.connect()
 	_, err := amqp.Dial(o.URL())

@@ -35,6 +35,8 @@ type partlyIgnored interface{ ignored() []string }
 
 // Admin changes the cluster's metadata.
 type Admin struct {
+	// Hashing is that of a user whose definition names none.
+	Hashing  string
 	Metadata *metadata.Store
 	Logger   *slog.Logger
 }
@@ -45,6 +47,10 @@ func (a Admin) Put(definitions ...Definition) (created bool, err error) {
 	latest := make(map[string]Definition)
 	var ignored []string
 	for _, d := range definitions {
+		if u, ok := d.(User); ok && u.Hashing == "" {
+			u.Hashing = a.Hashing
+			d = u
+		}
 		if err := d.Check(); err != nil {
 			return false, err
 		}

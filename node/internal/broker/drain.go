@@ -94,8 +94,13 @@ func (b *Broker) Revive() {
 // HandOver returns once this node leads no queue that another could lead.
 func (b *Broker) HandOver(ctx context.Context) error {
 	const retryPolls = 10
+	led := b.offerLeaderships(true)
+	if led == 0 {
+		return nil
+	}
 	var polls, left int
-	if poll(ctx, func() bool { left = b.offerLeaderships(polls%retryPolls == 0); polls++; return left == 0 }) {
+	if poll(ctx, func() bool { polls++; left = b.offerLeaderships(polls%retryPolls == 0); return left == 0 }) {
+		b.Logger.Info("other nodes now lead this one's queues", "queues", led)
 		return nil
 	}
 	return fmt.Errorf("the node still leads %d queues, and hands them over as other replicas catch up", left)

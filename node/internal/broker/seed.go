@@ -1,14 +1,16 @@
 package broker
 
 import (
+	"cmp"
+
 	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/node/internal/access"
 )
 
 // Seed is the first user and virtual host. They are created once, at the first start, unless there is no User.
 type Seed struct {
-	User, Password, VHost string
-	Tags                  []string
+	User, Password, Hashing, VHost string
+	Tags                           []string
 	// Permissions are the patterns for configure, write and read.
 	Permissions [3]string
 }
@@ -19,8 +21,9 @@ func (s Seed) plant(c *metadata.Change) error {
 	}
 	c.Put(&metadata.Cluster{ID: metadata.NewID()})
 	if s.User != "" {
-		hash := access.HashPassword(access.DefaultHashing, s.Password)
-		c.Put(&metadata.User{Name: s.User, PasswordHash: hash, Hashing: access.DefaultHashing, Tags: s.Tags})
+		hashing := cmp.Or(s.Hashing, access.DefaultHashing)
+		hash := access.HashPassword(hashing, s.Password)
+		c.Put(&metadata.User{Name: s.User, PasswordHash: hash, Hashing: hashing, Tags: s.Tags})
 		CreateVHost(c, &metadata.VHost{Name: s.VHost, Description: "Default virtual host"})
 		c.Put(&metadata.Permission{VHost: s.VHost, User: s.User, Configure: s.Permissions[0], Write: s.Permissions[1], Read: s.Permissions[2]})
 	}

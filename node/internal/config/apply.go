@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/warrenmq/warren/node/internal/access"
 	"github.com/warrenmq/warren/node/internal/pattern"
 )
 
@@ -51,6 +52,11 @@ func permission(i int) applier {
 		}
 		return value, nil
 	})
+}
+
+func hashing(value string) (string, error) {
+	name := strings.TrimPrefix(strings.ToLower(value), "rabbit_password_hashing_")
+	return name, access.CheckHashing(name)
 }
 
 func countOrInfinity(value string) (int64, error) {

@@ -13,14 +13,13 @@ var (
 		"auth_backends":              "internal",
 		"definitions.import_backend": "local_filesystem", "definitions.hashing.algorithm": "sha256",
 		"management.listener.ssl": "false", "management.disable_basic_auth": "false",
-		"password_hashing_module": "rabbit_password_hashing_sha256",
 	}
 
 	// guarding keys decide who gets in, or what they find. To go on without them could expose data.
 	guarding = []string{
 		"ssl_options", "prometheus.ssl", "prometheus.authentication", "proxy_protocol", "trust_store",
 		"auth_backends", "auth_cache", "auth_http", "auth_ldap", "auth_oauth2",
-		"default_users", "credential_validator", "password_hashing_module",
+		"default_users", "credential_validator",
 		"definitions", "management.ssl", "management.listener.ssl", "management.disable_basic_auth", "management.restrictions",
 	}
 

@@ -107,6 +107,8 @@ var generalSettings = []Setting{
 		apply: permission(1)},
 	{Key: "default_permissions.read", Default: "`.*`", Meaning: "What it may read",
 		apply: permission(2)},
+	{Key: "password_hashing_module", Default: "`rabbit_password_hashing_sha256`", Meaning: "For new passwords, and hashes that name no algorithm; or the same with `sha512` or `md5`",
+		apply: into(func(c *Config) *string { return &c.Hashing }, hashing)},
 	{Key: "loopback_users.*", Default: "`guest`", Meaning: "`true` keeps that user to loopback",
 		apply: intoMap(func(c *Config) map[string]bool { return c.LoopbackUsers }, boolean)},
 	{Key: "loopback_users", Meaning: "`none` frees all",

@@ -39,6 +39,8 @@ type Options struct {
 	NodeName, Version string
 	// Token, shown from this machine, acts as an administrator who has every right.
 	Token string
+	// Hashing is how passwords are hashed.
+	Hashing string
 	// PathPrefix may come before every path.
 	PathPrefix  string
 	MaxBodySize int64
@@ -66,7 +68,7 @@ type Server struct {
 // NewServer returns a server with no listener yet.
 func NewServer(options Options) *Server {
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &Server{Options: options, admin: admin.Admin{Metadata: options.Broker.Metadata, Logger: options.Logger}, cancel: cancel}
+	s := &Server{Options: options, admin: admin.Admin{Metadata: options.Broker.Metadata, Logger: options.Logger, Hashing: options.Hashing}, cancel: cancel}
 	s.http = http.Server{
 		Handler: s, BaseContext: func(net.Listener) context.Context { return ctx }, ConnState: s.track,
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: bodyTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderSize,

@@ -72,7 +72,7 @@ func deleteUsers(r *request) (any, error) {
 }
 
 func hashPassword(r *request) (any, error) {
-	hashed := &metadata.User{PasswordHash: access.HashPassword(access.DefaultHashing, r.path["password"])}
+	hashed := &metadata.User{PasswordHash: access.HashPassword(r.Hashing, r.path["password"])}
 	return object{"ok": admin.UserOf(hashed).PasswordHash}, nil
 }
 

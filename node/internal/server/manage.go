@@ -31,13 +31,13 @@ func (s *Server) Stopped() bool { return errors.Is(context.Cause(s.failed), errA
 func (s *Server) OnWatermark(changed func(bytes int64)) { s.watermarkChanged.Store(&changed) }
 
 func (s *Server) admin() admin.Admin {
-	return admin.Admin{Metadata: s.cluster.Metadata, Logger: s.logger}
+	return admin.Admin{Metadata: s.cluster.Metadata, Logger: s.logger, Hashing: s.config.Hashing}
 }
 
 // seed has no user if the definitions are to bring them.
 func (s *Server) seed() broker.Seed {
 	if c := &s.config; c.Definitions.Path == "" {
-		return broker.Seed{User: c.DefaultUser, Password: c.DefaultPassword, VHost: c.DefaultVHost, Tags: c.Tags(), Permissions: c.DefaultPermissions}
+		return broker.Seed{User: c.DefaultUser, Password: c.DefaultPassword, VHost: c.DefaultVHost, Tags: c.Tags(), Permissions: c.DefaultPermissions, Hashing: c.Hashing}
 	}
 	return broker.Seed{}
 }
@@ -85,6 +85,7 @@ func (s *Server) manage(b *broker.Broker, dir *datadir.Dir, alarms *alarm.Monito
 		Broker: b, Cluster: s.cluster, Statistics: collector, Logger: s.logger, NodeName: s.Name, Version: Version(), Token: rand.Text(),
 		PathPrefix: c.Management.PathPrefix, MaxBodySize: c.Management.MaxBodySize, MaxMessageSize: int(c.MaxMessageSize), FrameMax: int(c.FrameMax),
 		SetDrained: func(ctx context.Context, drained bool) error { return s.setDrained(ctx, b, drained) },
+		Hashing:    c.Hashing,
 		Stop:       func() { s.fail(errAskedToStop) },
 		SetLimits: func(maxMemory, minFreeDisk *int64) {
 			if changed := s.watermarkChanged.Load(); changed != nil && maxMemory != nil {
