@@ -25,6 +25,9 @@ require (
 
 require (
 	github.com/Azure/go-amqp v1.7.0 // indirect
+	github.com/chromedp/cdproto v0.161.4 // indirect
+	github.com/chromedp/chromedp v0.24.8 // indirect
+	github.com/go-json-experiment/json v0.0.0-20260213210345-44df1a37e875 // indirect
 	golang.org/x/term v0.49.0 // indirect
 )
 

@@ -8,6 +8,9 @@ import (
 	"github.com/warrenmq/warren/protocol/field"
 )
 
+// AMQP10 is the Protocol of a [Client] whose channels have links.
+const AMQP10 = "AMQP 1-0"
+
 // Client is a connection, as its front end shows it to the broker. Its functions may be called from any goroutine.
 type Client struct {
 	// Protocol is its name in RabbitMQ's HTTP API, such as "AMQP 0-9-1".

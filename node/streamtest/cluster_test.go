@@ -9,9 +9,9 @@ import (
 	"path"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
+	amqp091 "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/require"
 
 	"github.com/warrenmq/warren/node/internal/testnode"
@@ -136,6 +136,10 @@ func requireSameSegments(t *testing.T, nodes []*testnode.Node) {
 	require.NotZero(t, compared)
 }
 
+func shrink(t *testing.T, node *testnode.Node, stream string) {
+	manage(t, node, http.MethodPost, "warren/shrink", `{"node": "warren@`+node.Bind+`", "queue_pattern": "^`+stream+`$"}`)
+}
+
 func TestCluster(t *testing.T) {
 	onlyWarren(t, ownNodes)
 	t.Parallel()
@@ -174,16 +178,33 @@ func TestCluster(t *testing.T) {
 		reader, publisher := dial(t, placed[2].StreamURL()), dial(t, placed[2].StreamURL())
 		reader.subscribe("shrinking", wire.First, 0, nil)
 		publisher.declare("shrinking", "")
-		choice := `{"node": "warren@` + placed[2].Bind + `", "queue_pattern": "^shrinking$"}`
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost,
-			"http://guest:guest@"+placed[0].Address("http")+"/api/warren/shrink", strings.NewReader(choice))
-		require.NoError(t, err)
-		request.Header.Set("Content-Type", "application/json")
-		response, err := http.DefaultClient.Do(request)
-		require.NoError(t, err)
-		require.NoError(t, response.Body.Close())
-		require.Less(t, response.StatusCode, http.StatusMultipleChoices)
+		shrink(t, placed[2], "shrinking")
 		reader.ended(wire.StreamUnavailable)
 		publisher.publish(1, "forwarded")
+	})
+	t.Run("AMQP consumers find another replica when theirs is removed", func(t *testing.T) {
+		for i, name := range []string{"near", "far"} {
+			// The first reads its own node's replica, and the second has never had one.
+			first, channel := nodes[0], openChannel(t, nodes[2*i].URL())
+			dial(t, first.StreamURL()).call(wire.KeyCreate, &wire.Create{Stream: name, Arguments: wire.Properties{"initial-cluster-size": "1"}})
+			publish091(t, channel, "", name, amqp091.Publishing{Body: []byte("kept")})
+			cancelled, fromStart := channel.NotifyCancel(make(chan string, 1)), amqp091.Table{"x-stream-offset": "first"}
+			receive(t, consume091(t, channel, name, fromStart))
+			manage(t, first, http.MethodPost, "warren/grow", `{"node": "warren@`+nodes[1].Bind+`", "queue_pattern": "^`+name+`$"}`)
+			shrink(t, first, name)
+			receive(t, cancelled)
+			require.Equal(t, "kept", string(receive(t, consume091(t, channel, name, fromStart)).Body))
+		}
+	})
+	t.Run("consumers are counted on every node", func(t *testing.T) {
+		createReplicated(t, nodes, "counted")
+		dial(t, nodes[0].StreamURL()).subscribe("counted", wire.First, 0, nil)
+		consume091(t, openChannel(t, nodes[1].URL()), "counted", nil)
+		channel := openChannel(t, nodes[2].URL())
+		status, err := channel.QueueDeclarePassive("counted", true, false, false, false, nil)
+		require.NoError(t, err)
+		require.Equal(t, 2, status.Consumers)
+		_, err = channel.QueueDelete("counted", true, false, false)
+		require.ErrorContains(t, err, "in use")
 	})
 }

@@ -133,7 +133,7 @@ func (c *connection) open(f *fields, mechanism string) (err error) {
 		return unauthorizedAccess.errorf("%s", faultOf(err).description)
 	}
 	err = c.broker.Identify(protocol.Client{
-		Protocol: "AMQP 1-0", Mechanism: mechanism, Socket: c.socket, Container: f.text(openContainer),
+		Protocol: protocol.AMQP10, Mechanism: mechanism, Socket: c.socket, Container: f.text(openContainer),
 		Properties: slices.Clone(convert.Table(f[openProperties])), Heartbeat: c.options.IdleTimeout / 2,
 		FrameMax: c.peerFrameMax, ChannelMax: MaxSessions - 1, State: c.state, Close: c.force,
 	})

@@ -59,7 +59,7 @@ func (d *Decoder) decode(encoded []byte, m *message.Message) error {
 		return err
 	}
 	if d.convertEnvelope(view); d.Native {
-		d.noteSections(encoded)
+		d.noteSections()
 	}
 	*m = d.last
 	body, isData := soleData(view.Body)

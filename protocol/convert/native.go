@@ -38,14 +38,8 @@ func (d *Decoder) keepNative(encoded []byte, m *message.Message) {
 }
 
 // noteSections follows the decoding of a new envelope.
-func (d *Decoder) noteSections(encoded []byte) {
-	d.bareAt, d.nativePrefix = 0, d.nativePrefix[:0]
-	for _, section := range []wire10.Value{d.view.Header, d.view.DeliveryAnnotations, d.view.MessageAnnotations} {
-		if section.Descriptor().Kind() != wire10.Null {
-			_, rest, _ := wire10.Cut(encoded[d.bareAt:]) // the message is valid
-			d.bareAt = len(encoded) - len(rest)
-		}
-	}
+func (d *Decoder) noteSections() {
+	d.bareAt, d.nativePrefix = d.view.BareAt, d.nativePrefix[:0]
 	if annotations := d.view.MessageAnnotations; annotations.Kind() == wire10.Map {
 		d.nativePrefix = d.nativePrefix.Append(nativeAnnotations, bytesValue(annotations.Append(nil)))
 		if copies := fieldOf(annotations.Get("x-cc"), &d.scratch); copies.Kind == field.KindArray {

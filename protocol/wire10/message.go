@@ -68,6 +68,8 @@ type Message struct {
 	BodySection uint64
 	// Bare is the encoding of all from the properties to the body, which no intermediary may change.
 	Bare []byte
+	// BareAt is the size of the sections before that.
+	BareAt int
 }
 
 // Decode splits and validates a message.
@@ -89,7 +91,9 @@ func (m *Message) Decode(encoded []byte) error {
 				m.Body, m.BodySection = encoded[end-size-len(m.Body):end], section
 			}
 		}
-		m.keep(section, value)
+		if m.keep(section, value); section < PropertiesSection {
+			m.BareAt = end
+		}
 		previous, rest = section, after
 	}
 	return nil

@@ -71,14 +71,18 @@ func (s *Switchboard) Connect(queueID uint64, place Place) *Client {
 	return c
 }
 
-// Move says which nodes may serve a replicated queue from now on.
+// Move says which nodes may serve the queue from now on.
 func (c *Client) Move(nodes []uint64) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if c.place.Nodes = nodes; !slices.Contains(nodes, c.server) {
-		c.open = false
-		c.watch()
+	if c.place.Nodes = nodes; slices.Contains(nodes, c.server) {
+		return
 	}
+	if c.open && !c.place.Replicated {
+		c.reset(queue.ErrUnavailable)
+	}
+	c.open, c.server = false, c.nextNode()
+	c.watch()
 }
 
 // End cancels the consumers and answers all that waits. The cause is
@@ -194,9 +198,9 @@ func (c *Client) look() {
 	c.timerSet, c.hopped = false, false
 	switch {
 	case !c.busy(), c.open && len(c.untaken) == 0:
-	case !c.open && c.place.Replicated:
+	case !c.open:
 		c.openAt(c.nextNode())
-	case !c.open, !c.progressed:
+	case !c.progressed:
 		c.openAt(c.server)
 	default:
 		c.watch()

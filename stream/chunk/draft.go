@@ -23,6 +23,9 @@ type Draft struct {
 // Len returns the number of entries.
 func (d *Draft) Len() int { return len(d.ids) }
 
+// Records returns the number of messages, of which a batch has several.
+func (d *Draft) Records() int { return int(d.records) }
+
 // Size returns the bytes that the entries take.
 func (d *Draft) Size() int { return len(d.entries) }
 

@@ -14,10 +14,11 @@ const minLetterDelay, maxLetterDelay = 50 * time.Millisecond, 2 * time.Second
 
 // letter is a dead message on its way.
 type letter struct {
+	// Message has the address at which it died.
 	*message.Message
 	history deaths
-	// owed, unless nil, lists the only targets that have yet to take it.
-	owed []*servedQueue
+	// served lists the targets that are done with it. Its route may gain others between attempts.
+	served []*servedQueue
 }
 
 // DeadLetter implements [queue.Host]. As in RabbitMQ, a letter is dropped if it
@@ -30,10 +31,6 @@ func (q *servedQueue) DeadLetter(dead []queue.DeadLetter) bool {
 	case <-b.stopping.Done():
 		return false
 	}
-	settings := q.settings()
-	if settings.DeadLetterExchange == nil {
-		return true // a policy has taken it away since they died
-	}
 	letters, now := make([]letter, len(dead)), time.Now()
 	for i := range dead {
 		m := &dead[i].Message
@@ -41,7 +38,6 @@ func (q *servedQueue) DeadLetter(dead []queue.DeadLetter) bool {
 			endDelay(m)
 		} else {
 			letters[i].history = recordDeath(m, q.record.Name, dead[i].Reason, now)
-			readdress(m, settings)
 		}
 	}
 	for delay := minLetterDelay; ; delay = min(2*delay, maxLetterDelay) {
@@ -65,29 +61,40 @@ func (q *servedQueue) DeadLetter(dead []queue.DeadLetter) bool {
 
 // forward makes one attempt, and returns the letters that need another.
 func (q *servedQueue) forward(letters []letter) (again []letter) {
-	insist := q.settings().DeadLetterStrategy == queue.AtLeastOnce
-	s, unrouted := newShipment(), make([]bool, len(letters))
+	// A policy may change the settings between attempts, as when it corrects an address that has no route.
+	settings := q.settings()
+	if settings.DeadLetterExchange == nil {
+		return nil
+	}
+	insist := settings.DeadLetterStrategy == queue.AtLeastOnce
+	s, owed := newShipment(), make([]bool, len(letters))
 	for i := range letters {
 		l := &letters[i]
-		from := *l.Message
+		m := *l.Message
+		if l.history != nil { // a delayed message has not died, and keeps its address
+			readdress(&m, settings)
+		}
+		from := m
 		if q.record.Delays != "" {
 			from.Exchange = []byte(q.record.Delays) // which may not be the one that it was published to
 		}
 		targets := s.findRoute(q.vhost, &from).Queues
-		unrouted[i] = len(targets) == 0
-		s.aim(slices.DeleteFunc(targets, func(target *servedQueue) bool {
-			return l.history.cyclesThrough(target.record.Name) || l.owed != nil && !slices.Contains(l.owed, target)
-		}))
-		s.add(l.Message)
-		l.owed = nil
+		owed[i] = insist && len(targets) == 0
+		targets = slices.DeleteFunc(targets, func(target *servedQueue) bool {
+			return l.history.cyclesThrough(target.record.Name) || slices.Contains(l.served, target)
+		})
+		l.served = append(l.served, targets...)
+		s.aim(targets)
+		s.add(&m)
 	}
 	for _, r := range s.sendAndWait(q.broker.stopping) {
-		if insist || r.unavailable {
-			letters[r.position].owed = append(letters[r.position].owed, r.queue)
+		if l := &letters[r.position]; insist || r.unavailable {
+			l.served = slices.DeleteFunc(l.served, func(target *servedQueue) bool { return target == r.queue })
+			owed[r.position] = true
 		}
 	}
 	for i, l := range letters {
-		if l.owed != nil || insist && unrouted[i] {
+		if owed[i] {
 			again = append(again, l)
 		}
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/storage/offsetlog"
 	"github.com/warrenmq/warren/storage/queue"
-	"github.com/warrenmq/warren/stream/chunk"
 )
 
 // StreamService is the broker as the stream protocol sees it.
@@ -81,7 +80,7 @@ func (s streamSession) Stream(name string, purpose protocol.Access) (protocol.St
 	if q == nil || q.record.Type != string(queue.Stream) {
 		return nil, s.vhost.notFound("stream", name)
 	}
-	return &openStream{Log: q.Queue.(offsetlog.Log), session: s, record: q.record, purpose: purpose}, nil
+	return &openStream{Log: q.Queue.(offsetlog.Log), session: s, queue: q, record: q.record, purpose: purpose}, nil
 }
 
 func (s streamSession) Partitions(superStream string) (partitions []protocol.Partition, err error) {
@@ -111,19 +110,9 @@ func (s streamSession) Partitions(superStream string) (partitions []protocol.Par
 type openStream struct {
 	offsetlog.Log
 	session streamSession
+	queue   *servedQueue
 	record  *metadata.Queue
 	purpose protocol.Access
-}
-
-func (o *openStream) Append(producer string, draft *chunk.Draft, done func(error)) {
-	// Small entries cost more in bookkeeping than in bytes.
-	const perEntry, perDraft = 16, 256
-	credit, bytes := &o.session.credit, draft.Size()+perEntry*draft.Len()+perDraft
-	credit.take(bytes)
-	o.Log.Append(producer, draft, func(err error) {
-		done(err)
-		credit.give(bytes)
-	})
 }
 
 // current returns the stream's record as it stands, or nil if the stream is gone.

@@ -25,16 +25,39 @@ type presence struct {
 	Endpoint protocol.Endpoint
 	// Leads has an entry for each replica that the node holds.
 	Leads map[metadata.ID]bool
+	// Consumers is how many read those replicas, by any protocol.
+	Consumers int
 }
 
 func (s *StreamService) presence(streams []metadata.ID) (presence, error) {
 	p := presence{Endpoint: s.endpoint, Leads: make(map[metadata.ID]bool)}
 	for _, id := range streams {
-		if group := s.holding(id).group; group != nil {
-			p.Leads[id] = group.Leader() == uint64(s.Node)
+		if held := s.holding(id); held.group != nil {
+			p.Leads[id] = held.group.Leader() == uint64(s.Node)
+			p.Consumers += held.census().Consumers + s.subscriptions(id)
 		}
 	}
 	return p, nil
+}
+
+// askAround returns the presence of each node that answers in time.
+func (b *Broker) askAround(streams ...metadata.ID) map[metadata.ID]presence {
+	ctx, cancel := context.WithTimeout(b.stopping, answerPatience)
+	defer cancel()
+	up, _ := b.nodes()
+	return askPresence.AskAll(ctx, b.Transport, up, streams)
+}
+
+// Status implements [queue.Queue]. A stream's consumers are not in its log, so every node is asked for its own.
+func (q *servedQueue) Status(use bool) (queue.Status, error) {
+	status, err := q.Queue.Status(use)
+	if err == nil && q.record.Type == string(queue.Stream) {
+		status.Consumers = 0
+		for _, answer := range q.broker.askAround(q.record.ID) {
+			status.Consumers += answer.Consumers
+		}
+	}
+	return status, err
 }
 
 func (s streamSession) Locate(names []string) []protocol.Location {
@@ -48,10 +71,7 @@ func (s streamSession) Locate(names []string) []protocol.Location {
 	ctx, cancel := context.WithTimeout(s.broker.stopping, electionPatience)
 	defer cancel()
 	poll(ctx, func() (complete bool) {
-		round, cancel := context.WithTimeout(s.broker.stopping, answerPatience)
-		defer cancel()
-		up, _ := s.broker.nodes()
-		answers := askPresence.AskAll(round, s.broker.Transport, up, ids)
+		answers := s.broker.askAround(ids...)
 		complete = true
 		for i, id := range ids {
 			if id != 0 {

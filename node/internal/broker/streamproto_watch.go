@@ -46,6 +46,18 @@ func (o *openStream) Watch(lost func()) (stop func()) {
 	}
 }
 
+// subscriptions counts those that this node's clients have to a stream. Each has one watch.
+func (s *StreamService) subscriptions(stream metadata.ID) (count int) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	for w := range s.watches[stream] {
+		if w.purpose == protocol.Read {
+			count++
+		}
+	}
+	return count
+}
+
 func (s *StreamService) unwatch(w *streamWatch) {
 	if delete(s.watches[w.record.ID], w); len(s.watches[w.record.ID]) == 0 {
 		delete(s.watches, w.record.ID)

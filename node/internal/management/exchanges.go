@@ -55,14 +55,15 @@ var exchangeStats = shapeOf(quantities{
 })
 
 var exchangeShape = listing.Shape[*exchangeRow]{
-	"name":          func(e *exchangeRow) any { return e.Name },
-	"vhost":         func(e *exchangeRow) any { return e.VHost },
-	"type":          func(e *exchangeRow) any { return e.Type },
-	"durable":       func(e *exchangeRow) any { return e.Durable },
-	"auto_delete":   func(e *exchangeRow) any { return e.AutoDelete },
-	"internal":      func(e *exchangeRow) any { return e.Internal },
-	"arguments":     func(e *exchangeRow) any { return e.Arguments.Plain() },
-	"message_stats": func(e *exchangeRow) any { return trafficIn(exchangeStats, e.request.measured(&e.state.Measure)) },
+	"name":             func(e *exchangeRow) any { return e.Name },
+	"vhost":            func(e *exchangeRow) any { return e.VHost },
+	"type":             func(e *exchangeRow) any { return e.Type },
+	"durable":          func(e *exchangeRow) any { return e.Durable },
+	"auto_delete":      func(e *exchangeRow) any { return e.AutoDelete },
+	"internal":         func(e *exchangeRow) any { return e.Internal },
+	"arguments":        func(e *exchangeRow) any { return e.Arguments.Plain() },
+	"message_stats":    func(e *exchangeRow) any { return trafficIn(exchangeStats, e.request.measured(&e.state.Measure)) },
+	"messages_delayed": (*exchangeRow).delayed,
 	"policy": func(e *exchangeRow) any {
 		applied := e.request.Broker.Policies(e.VHost, policy.Exchange, e.Name).Policy
 		return listing.If(applied != nil && e.Name != "", policyName(applied))

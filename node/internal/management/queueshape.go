@@ -81,6 +81,9 @@ var queueShape = withQuantities(listing.Shape[*queueRow]{
 	},
 	"message_bytes_ready":          func(q *queueRow) any { return q.counted(q.state.Census.ReadyBytes) },
 	"message_bytes_unacknowledged": func(q *queueRow) any { return q.counted(q.state.Census.UnacknowledgedBytes) },
+	"messages_delayed":             func(q *queueRow) any { return q.counted(q.state.Census.Waiting) },
+	"duplicates_dropped":           func(q *queueRow) any { return q.counted(q.state.Census.Duplicates) },
+	"delivery_limit_reached":       func(q *queueRow) any { return q.counted(q.state.Census.Died[queue.OverDeliveryLimit]) },
 	"oldest_message_at":            func(q *queueRow) any { return listing.If(q.state.Census.Oldest != 0, q.state.Census.Oldest) },
 	"message_stats":                func(q *queueRow) any { return trafficIn(queueStats, q.request.measured(&q.state.Measure)) },
 	"delivery_limit": func(q *queueRow) any {

@@ -25,8 +25,8 @@ type Route struct {
 // Routes lists every route.
 var Routes = slices.Concat(
 	overviewRoutes, nodeRoutes, maintenanceRoutes, healthRoutes, featureRoutes, profileRoutes,
-	connectionRoutes, channelRoutes, streamRoutes,
-	queueRoutes, exchangeRoutes, bindingRoutes, messageRoutes, replicaRoutes,
+	connectionRoutes, channelRoutes, sessionRoutes, streamRoutes,
+	queueRoutes, exchangeRoutes, bindingRoutes, messageRoutes, toolRoutes, replicaRoutes,
 	vhostRoutes, userRoutes, permissionRoutes, policyRoutes, parameterRoutes, definitionRoutes,
 )
 

@@ -1,0 +1,130 @@
+package management
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/admin"
+	"github.com/warrenmq/warren/node/internal/broker"
+	"github.com/warrenmq/warren/node/internal/management/listing"
+	"github.com/warrenmq/warren/node/internal/routing"
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+var toolRoutes = []Route{
+	{post, "/api/queues/{vhost}/{name}/peek", Management, peek},
+	{post, "/api/queues/{vhost}/{name}/move", Management, move},
+	{post, "/api/exchanges/{vhost}/{name}/route", Management, traceRoute},
+}
+
+func peek(r *request) (any, error) {
+	body := struct {
+		payloadFormat
+		Offset admin.Number `json:"offset"`
+		Count  admin.Number `json:"count"`
+	}{payloadFormat: payloadFormat{Encoding: "auto"}, Count: 1}
+	if err := r.decode(&body); err != nil {
+		return nil, err
+	} else if err := body.check(); err != nil {
+		return nil, err
+	}
+	return r.onQueue(func(s protocol.Session, name string) (any, error) {
+		peeked, err := s.(broker.Tools).Peek(r.ctx, name, int(body.Offset), int(body.Count))
+		return each(func(p queue.Peeked) any {
+			shown := body.show(&p.Message, p.Redelivered, p.Behind)
+			if p.Due != 0 {
+				shown["due"] = p.Due
+			}
+			return shown
+		})(peeked), err
+	})
+}
+
+func move(r *request) (any, error) {
+	var body struct {
+		To       string        `json:"to"`
+		ToOrigin admin.Flag    `json:"to_origin"`
+		Count    *admin.Number `json:"count"`
+		Headers  admin.Table   `json:"headers"`
+		DryRun   admin.Flag    `json:"dry_run"`
+	}
+	// A misspelt dry_run or filter must not move everything.
+	text, err := r.body()
+	if err = cmp.Or(err, admin.Decode(text, &body), checkKeys(text, "to", "to_origin", "count", "headers", "dry_run")); err != nil {
+		return nil, err
+	}
+	wanted := broker.Move{To: body.To, ToOrigin: bool(body.ToOrigin), Headers: field.Table(body.Headers), DryRun: bool(body.DryRun)}
+	if wanted.ToOrigin == (wanted.To != "") {
+		return nil, badRequest("want either 'to', with the name of a queue, or 'to_origin': true")
+	} else if body.Count != nil {
+		if wanted.Count = int(*body.Count); wanted.Count < 1 {
+			return nil, badRequest("'count': want a number from 1")
+		}
+	}
+	return r.onQueue(func(s protocol.Session, name string) (any, error) {
+		moved, err := s.(broker.Tools).Move(r.ctx, name, wanted)
+		if err != nil {
+			f := failureOf(spelledOut(err))
+			return withStatus{f.status, object{"error": f.Kind, "reason": f.Reason, "moved": moved}}, nil
+		}
+		return withStatus{http.StatusOK, object{"moved": moved}}, nil
+	})
+}
+
+func checkKeys(text []byte, known ...string) error {
+	var given map[string]any
+	_ = admin.Decode(text, &given) // the caller decodes it too, and hears of any fault
+	for key := range given {
+		if !slices.Contains(known, key) {
+			return badRequest("unknown key '%s': want some of %v", key, known)
+		}
+	}
+	return nil
+}
+
+func traceRoute(r *request) (any, error) {
+	var body struct {
+		Key     string      `json:"routing_key"`
+		Headers admin.Table `json:"headers"`
+	}
+	e, err := r.exchange()
+	if err = cmp.Or(err, r.decode(&body), admin.CheckKey(body.Key)); err != nil {
+		return nil, err
+	}
+	return r.inSession(func(s protocol.Session) (any, error) {
+		hops, err := s.(broker.Tools).Trace(e.Name, body.Key, field.Table(body.Headers))
+		queues := []string{}
+		for _, hop := range hops {
+			if !hop.IsExchange {
+				queues = append(queues, hop.Name)
+			}
+		}
+		slices.Sort(queues)
+		return object{"queues": slices.Compact(queues), "bindings": each(describeHop)(hops)}, err
+	})
+}
+
+func describeHop(hop routing.Hop) any {
+	kind := metadata.ToQueue
+	if hop.IsExchange {
+		kind = metadata.ToExchange
+	}
+	return object{
+		"source": hop.Source, "destination": hop.Name, "destination_type": kind,
+		"routing_key": hop.Key, "arguments": field.Table(hop.Arguments).Plain(), "alternate": hop.Alternate,
+	}
+}
+
+// delayed counts the messages that an exchange holds back, if it is one that does.
+func (e *exchangeRow) delayed() any {
+	holder, err := find(e.request, &metadata.Queue{VHost: e.VHost, Name: metadata.DelayPrefix + e.Name})
+	if err != nil {
+		return listing.Absent
+	}
+	q := e.request.measureQueues([]*metadata.Queue{holder})[0]
+	return q.counted(q.state.Census.Waiting)
+}
