@@ -22,8 +22,8 @@ func Command() *cobra.Command {
 		Use:   "bench",
 		Short: "Measure the throughput and latency of a broker",
 		Long: `Measure the throughput and latency of a broker, on queues that are declared for the run
-and deleted after it. An address chooses the protocol: amqp:// for AMQP 0-9-1, and
-rabbitmq-stream:// for the stream protocol.
+and deleted after it. An address chooses the protocol: amqp:// for AMQP 0-9-1, amqp10://
+for AMQP 1.0, and rabbitmq-stream:// for the stream protocol.
 
 Latency starts when a message was due to be sent, so with --rate a stall counts against
 every message that it delays. A producer stays within 20,000 messages of its consumers.
@@ -36,6 +36,8 @@ messages that a lost connection may take with it are written off.`,
   warren bench --size 16 --transient --confirm 0 --auto-ack
   warren bench --rate 1000 --duration 30s --json
   warren bench --backlog 500000
+  warren bench --backlog 1000000 --size 100 --delay 1m
+  warren bench --url amqp10://localhost
   warren bench --url rabbitmq-stream://localhost --size 100 --confirm 20000 --backlog 5000000`,
 		Args:          cobra.NoArgs,
 		SilenceUsage:  true,

@@ -49,7 +49,7 @@ func (f *flags) register(set *pflag.FlagSet) {
 	o := &f.options
 	set.SortFlags = false
 	set.StringSliceVar(&f.urls, "url", []string{"amqp://guest:guest@localhost:5672/"},
-		"broker `addresses`, amqp:// or rabbitmq-stream://, repeated or separated by commas; connections are spread over them")
+		"broker `addresses`, amqp://, amqp10:// or rabbitmq-stream://, repeated or separated by commas; connections are spread over them")
 	set.StringSliceVar(&f.consumerURLs, "consumer-url", nil, "broker `addresses` for consumers (default: those of --url)")
 	set.StringSliceVar(&f.declareURLs, "declare-url", nil, "broker `addresses` at the first of which to declare the queues (default: those of --url)")
 	set.StringVar(&o.QueueType, "queue-type", load.Classic, "classic, quorum or stream")
@@ -58,6 +58,8 @@ func (f *flags) register(set *pflag.FlagSet) {
 	}
 	set.BoolVar(&o.AutoAck, "auto-ack", false, "consume without acknowledgements")
 	set.BoolVar(&o.Transient, "transient", false, "publish messages that need not survive a restart")
+	set.BoolVar(&o.Deduplicate, "deduplicate", false, "give each message an id, and have the queues drop duplicates")
+	set.DurationVar(&o.Delay, "delay", 0, "have the broker hold each message of a --backlog for between half this time and all of it")
 	set.DurationVar(&o.Duration, "duration", 10*time.Second, "how long to publish")
 	set.DurationVar(&o.Patience, "patience", 30*time.Second, "how long to wait for a broker that is unreachable or makes no progress")
 	set.BoolVar(&f.json, "json", false, "print the result as JSON")
@@ -82,6 +84,8 @@ func (f *flags) check(set *pflag.FlagSet) (load.Options, error) {
 		return o, fmt.Errorf("--producers and --consumers are for each of the --queues: want at most %s of either in all", humanize.Comma(load.MaxProducers))
 	case o.Backlog > 0 && set.Changed("duration"):
 		return o, errors.New("--backlog runs until it is drained: leave out --duration")
+	case set.Changed("delay") && (o.Delay < time.Millisecond || o.Backlog == 0):
+		return o, errors.New("--delay needs a time of at least 1ms, and a --backlog")
 	case o.AutoAck && set.Changed("prefetch"):
 		return o, errors.New("--prefetch has no effect with --auto-ack: leave one out")
 	case o.AckEvery > 1 && (o.AutoAck || o.Prefetch > 0 && o.AckEvery > o.Prefetch):
@@ -99,6 +103,10 @@ func (f *flags) check(set *pflag.FlagSet) (load.Options, error) {
 	}
 	if err == nil && set.Changed("declare-url") {
 		o.DeclareAddresses, err = parseAddresses("declare-url", f.declareURLs)
+	}
+	if (o.Deduplicate || o.Delay > 0) && slices.ContainsFunc(slices.Concat(o.ProducerAddresses, o.DeclareAddresses),
+		func(a address.Address) bool { return a.Scheme != address.AMQP }) {
+		return o, errors.New("--deduplicate and --delay need amqp:// addresses")
 	}
 	if err == nil {
 		err = checkStreamProtocol(&o, set)

@@ -64,6 +64,9 @@ func printSummary(out io.Writer, result *load.Result, options load.Options) erro
 	if result.Interrupted {
 		lost = "loss not checked (cut short)"
 	}
+	if options.Delay > 0 {
+		row("delays", "%d early; delivery latency counts from the end of each delay", faults.Early)
+	}
 	row("checks", "%s, %d duplicated, %d out of order, %d corrupt", lost, faults.Duplicated, faults.Reordered, faults.Corrupt)
 	_, err := io.WriteString(out, text.String())
 	return err

@@ -19,6 +19,9 @@ func compare(ctx context.Context, w workload, brokers []*broker, runs int, durat
 	c := comparison{workload: w, results: map[string][]*load.Result{}}
 	for run := 1; run <= runs; run++ {
 		for _, b := range brokers {
+			if w.warrenOnly && b.name != warrenName {
+				continue
+			}
 			result, err := measure(ctx, w, b, duration)
 			if err != nil {
 				return c, fmt.Errorf("%s on %s: %w", w.name, b.name, err)

@@ -26,8 +26,10 @@ type workload struct {
 	flags string
 	// Queues are declared on node 0, which leads them. These are the nodes that clients connect to.
 	producerNode, consumerNode int
-	// native chooses the stream protocol, and replicated three nodes where the clients need only one.
-	native, replicated bool
+	// scheme chooses a protocol other than AMQP 0-9-1.
+	scheme string
+	// replicated asks for three nodes where the clients need only one. WarrenOnly marks what RabbitMQ cannot do.
+	replicated, warrenOnly bool
 	// fault, unless zero, is the signal that node 0 gets during each run.
 	fault   syscall.Signal
 	figures []figure
@@ -47,6 +49,8 @@ const (
 var workloads = []workload{
 	{name: "transient", flags: "--size 16 --transient --confirm 0 --auto-ack", figures: []figure{throughput}},
 	{name: "durable", figures: []figure{throughput}},
+	{name: "durable-amqp10", scheme: address.AMQP10, figures: []figure{throughput}},
+	{name: "deduplicated", flags: "--deduplicate", warrenOnly: true, figures: []figure{throughput}},
 	{name: "many-queues", flags: manyQueues, figures: []figure{throughput}},
 	{name: "backlog", flags: "--backlog 500000", figures: []figure{fill, drain}},
 	{name: "latency", flags: "--rate 1000", figures: []figure{tailLatency}},
@@ -56,8 +60,8 @@ var workloads = []workload{
 	{name: "quorum-3-sync", flags: quorum + " --confirm 1", consumerNode: 1, figures: []figure{throughput}},
 	{name: "forwarded", consumerNode: 1, figures: []figure{throughput}},
 	{name: "stream-amqp", flags: stream + " --backlog 500000 --size 100 --confirm 5000 --prefetch 5000 --ack-every 500", figures: []figure{fill, replay}},
-	{name: "stream-native", flags: nativeStream + " --backlog 5000000", native: true, figures: []figure{fill, replay}},
-	{name: "stream-native-3", flags: nativeStream + " --backlog 2000000", native: true, replicated: true, figures: []figure{fill}},
+	{name: "stream-native", flags: nativeStream + " --backlog 5000000", scheme: address.Stream, figures: []figure{fill, replay}},
+	{name: "stream-native-3", flags: nativeStream + " --backlog 2000000", scheme: address.Stream, replicated: true, figures: []figure{fill}},
 	{name: "killed", flags: failover, producerNode: 1, consumerNode: 2, fault: syscall.SIGKILL, figures: []figure{pause}},
 	{name: "killed-many", flags: failover + " --queues 1000 --patience 5m",
 		producerNode: 1, consumerNode: 2, fault: syscall.SIGKILL, figures: []figure{pause}},
@@ -99,8 +103,8 @@ func (w workload) nodes() int {
 
 // options places the workload on a broker's nodes.
 func (w workload) options(urls []string, duration time.Duration) (_ load.Options, err error) {
-	if w.native {
-		if urls, err = streamURLs(urls); err != nil {
+	if w.scheme != "" {
+		if urls, err = withScheme(w.scheme, urls); err != nil {
 			return load.Options{}, err
 		}
 	}
@@ -114,8 +118,8 @@ func (w workload) options(urls []string, duration time.Duration) (_ load.Options
 	return bench.Parse(arguments...)
 }
 
-// streamURLs assumes that a node's stream port is as far below its AMQP port as the usual ones are.
-func streamURLs(amqpURLs []string) (urls []string, err error) {
+// withScheme assumes that a node's stream port is as far below its AMQP port as the usual ones are.
+func withScheme(scheme string, amqpURLs []string) (urls []string, err error) {
 	for _, text := range amqpURLs {
 		u, err := url.Parse(text)
 		if err != nil {
@@ -125,7 +129,9 @@ func streamURLs(amqpURLs []string) (urls []string, err error) {
 		if given, err := strconv.Atoi(u.Port()); err == nil {
 			port += given - process.AMQPPort
 		}
-		u.Scheme, u.Host = address.Stream, net.JoinHostPort(u.Hostname(), strconv.Itoa(port))
+		if u.Scheme = scheme; scheme == address.Stream {
+			u.Host = net.JoinHostPort(u.Hostname(), strconv.Itoa(port))
+		}
 		urls = append(urls, u.String())
 	}
 	return urls, nil

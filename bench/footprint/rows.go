@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/warrenmq/warren/bench/internal/client"
 	"github.com/warrenmq/warren/bench/internal/load"
 )
 
@@ -16,6 +17,7 @@ const (
 	// quietQuorumQueues join the idle classic queues while processor time is watched.
 	quietQuorumQueues = 1_000
 	backlogMessages   = 10_000_000
+	delayedMessages   = 1_000_000
 )
 
 // row is one experiment, which notes one or more figures.
@@ -35,6 +37,7 @@ var rows = []row{
 	{"classic-backlog", backlog(load.Classic)},
 	{"quorum-backlog", backlog(load.Quorum)},
 	{"stream-backlog", backlog(load.Stream)},
+	{"delays", delays},
 }
 
 func emptyNode(ctx context.Context, t *trial) error {
@@ -106,7 +109,7 @@ func idleProcessor(ctx context.Context, t *trial) error {
 func (t *trial) declare(ctx context.Context, queueType string, count int) error {
 	connection, err := t.connect(ctx)
 	for i := 0; i < count && err == nil; i++ {
-		err = connection.Declare(queueType+"-"+strconv.Itoa(i), queueType)
+		err = connection.Declare(client.Queue{Name: queueType + "-" + strconv.Itoa(i), Type: queueType})
 	}
 	return err
 }

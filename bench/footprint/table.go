@@ -22,11 +22,12 @@ type unit struct {
 }
 
 var (
-	seconds   = unit{1, "%.2f s"}
-	kibibytes = unit{1 << 10, "%.1f KiB"}
-	mebibytes = unit{1 << 20, "%.0f MiB"}
-	perSecond = unit{1, "%.0f/s"}
-	ofACore   = unit{0.01, "%.1f%%"}
+	seconds      = unit{1, "%.2f s"}
+	milliseconds = unit{1, "%.1f ms"}
+	kibibytes    = unit{1 << 10, "%.1f KiB"}
+	mebibytes    = unit{1 << 20, "%.0f MiB"}
+	perSecond    = unit{1, "%.0f/s"}
+	ofACore      = unit{0.01, "%.1f%%"}
 )
 
 // printTable prints the figures as Markdown.

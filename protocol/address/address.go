@@ -14,10 +14,11 @@ import (
 // The schemes, one for each protocol.
 const (
 	AMQP   = "amqp"
+	AMQP10 = "amqp10"
 	Stream = "rabbitmq-stream"
 )
 
-var usualPorts = map[string]string{AMQP: "5672", Stream: "5552"}
+var usualPorts = map[string]string{AMQP: "5672", AMQP10: "5672", Stream: "5552"}
 
 // Address says where a broker is and how to log in to it.
 type Address struct {

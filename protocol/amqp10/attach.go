@@ -8,21 +8,11 @@ import (
 	"github.com/warrenmq/warren/protocol/wire10"
 )
 
-// The fields of attach.
-const (
-	attachName, attachHandle, attachRole, attachSendMode             = 0, 1, 2, 3
-	attachSource, attachTarget, attachUnsettled, attachDeliveryCount = 5, 6, 7, 9
-	attachMaxMessageSize, attachProperties                           = 10, 13
-)
-
 // The fields of a source, and those that a target has too.
 const (
 	terminusAddress, terminusDynamic                     = 0, 4
 	targetCapabilities, sourceFilter, sourceCapabilities = 6, 7, 10
 )
-
-// The ways in which a sender settles.
-const sendUnsettled, sendSettled, sendMixed = 0, 1, 2
 
 const managementAddress = "/management"
 
@@ -56,24 +46,24 @@ func (a *attachment) createTemporary() (err error) {
 
 // dynamicTerminus returns the first fields of a source or target that was made for the link.
 func dynamicTerminus(code uint64, queue string) wire10.Composite {
-	lifetime := namedValues{kind: wire10.Symbol}.with("lifetime-policy", wire10.BeginComposite(nil, codeDeleteOnClose).End())
+	lifetime := namedValues{kind: wire10.Symbol}.with("lifetime-policy", wire10.BeginComposite(nil, wire10.DeleteOnCloseCode).End())
 	return wire10.BeginComposite(nil, code).Text(wire10.String, convert.QueueAddress(queue)).
 		Skip(1).Text(wire10.Symbol, "link-detach").Skip(1).Bool(true).Encoded(lifetime.encode())
 }
 
-func (s *session) attach(f *fields) error {
-	handle := f.number(attachHandle, math.MaxUint32)
+func (s *session) attach(f *wire10.Fields) error {
+	handle := f.Number(wire10.AttachHandle, math.MaxUint32)
 	if _, taken := s.links[handle]; taken {
 		return handleInUse.errorf("handle %d is in use", handle)
 	} else if handle >= MaxLinks {
 		return limitExceeded.errorf("link handle value (%d) exceeds maximum link handle value (%d)", handle, MaxLinks-1)
 	}
-	a, clientReceives := attachment{session: s, handle: handle, name: f.text(attachName)}, f.flag(attachRole)
+	a, clientReceives := attachment{session: s, handle: handle, name: f.Text(wire10.AttachName)}, f.Flag(wire10.AttachRole)
 	var err error
 	switch {
-	case f[attachTarget].Code(codes) == codeCoordinator:
+	case f[wire10.AttachTarget].Code() == wire10.CoordinatorCode:
 		err = notImplemented.errorf("Transactions not supported")
-	case len(f[attachUnsettled].Data) > 4:
+	case len(f[wire10.AttachUnsettled].Data) > 4:
 		err = notImplemented.errorf("Link recovery not supported")
 	case clientReceives:
 		err = attachOutbound(a, f)
@@ -84,19 +74,19 @@ func (s *session) attach(f *fields) error {
 		return err
 	}
 	// A link is refused by attaching it with no terminus, and detaching it at once.
-	a.answer(f, f.number(attachSendMode, sendMixed), nil, nil)
+	a.answer(f, f.Number(wire10.AttachSendMode, wire10.SendMixed), nil, nil)
 	return s.detach(handle, err)
 }
 
 // answer sends our attach. Terminus is the encoding of our end, and properties may be nil.
-func (a *attachment) answer(f *fields, sendMode uint32, terminus, properties []byte) {
-	c, clientReceives := a.session.connection, f.flag(attachRole)
-	c.reply(a.session.channel, codeAttach, func(out wire10.Composite) wire10.Composite {
+func (a *attachment) answer(f *wire10.Fields, sendMode uint32, terminus, properties []byte) {
+	c, clientReceives := a.session.connection, f.Flag(wire10.AttachRole)
+	c.reply(a.session.channel, wire10.AttachCode, func(out wire10.Composite) wire10.Composite {
 		out = out.Text(wire10.String, a.name).Uint(a.handle).Bool(!clientReceives).Number(wire10.Ubyte, uint64(sendMode)).Number(wire10.Ubyte, 0)
 		if clientReceives {
-			out = out.Encoded(terminus).Value(f[attachTarget]).Skip(2).Uint(0).Skip(1)
+			out = out.Encoded(terminus).Value(f[wire10.AttachTarget]).Skip(2).Uint(0).Skip(1)
 		} else {
-			out = out.Value(f[attachSource]).Encoded(terminus).Skip(3).Number(wire10.Ulong, uint64(c.options.MaxMessageSize))
+			out = out.Value(f[wire10.AttachSource]).Encoded(terminus).Skip(3).Number(wire10.Ulong, uint64(c.options.MaxMessageSize))
 		}
 		return out.Skip(2).Encoded(properties)
 	})

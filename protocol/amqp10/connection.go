@@ -24,7 +24,7 @@ type connection struct {
 	options *Options
 	socket  net.Conn
 	in      inbox.Inbox
-	frame   frame
+	frame   wire10.Frame
 
 	// Set by the handshake.
 	broker          protocol.Session
@@ -73,8 +73,13 @@ func (c *connection) serve() {
 }
 
 func (c *connection) nextFrame(frameMax int) (bool, error) {
-	size, err := c.frame.cut(c.in.Unread(), frameMax)
-	c.in.Skip(size)
+	size, err := c.frame.Cut(c.in.Unread(), frameMax)
+	switch c.in.Skip(size); {
+	case errors.Is(err, wire10.ErrFraming):
+		err = framingError.errorf("%s", err)
+	case err != nil:
+		err = decodeError.errorf("%s", err)
+	}
 	return size > 0, err
 }
 
@@ -82,7 +87,7 @@ func (c *connection) handleBuffered() error {
 	defer c.flush()
 	for {
 		found, err := c.nextFrame(c.options.FrameMax)
-		if found && c.frame.code != 0 {
+		if found && c.frame.Code != 0 {
 			err = c.handle(&c.frame)
 		}
 		if !found || err != nil {
@@ -91,20 +96,20 @@ func (c *connection) handleBuffered() error {
 	}
 }
 
-func (c *connection) handle(f *frame) error {
-	if f.code != codeTransfer && f.code != codeDisposition {
+func (c *connection) handle(f *wire10.Frame) error {
+	if f.Code != wire10.TransferCode && f.Code != wire10.DispositionCode {
 		c.flush()
 		c.awaitRoom()
 	}
-	switch s := c.sessions[f.channel]; {
-	case f.kind != amqpFrame || f.code <= codeOpen || f.code > codeClose:
-		return framingError.errorf("unexpected frame of type %d with descriptor %#x", f.kind, f.code)
-	case f.code == codeClose:
+	switch s := c.sessions[f.Channel]; {
+	case f.Code <= wire10.OpenCode || f.Code > wire10.CloseCode:
+		return framingError.errorf("unexpected frame with descriptor %#x", f.Code)
+	case f.Code == wire10.CloseCode:
 		return errClientClosed
-	case f.code == codeBegin && s == nil:
+	case f.Code == wire10.BeginCode && s == nil:
 		return c.begin(f)
-	case f.code == codeBegin || s == nil:
-		return illegalState.errorf("channel %d has no session, or has one already", f.channel)
+	case f.Code == wire10.BeginCode || s == nil:
+		return illegalState.errorf("channel %d has no session, or has one already", f.Channel)
 	default:
 		return s.handle(f)
 	}
@@ -209,9 +214,9 @@ func (c *connection) end(cause error) {
 
 	c.mutex.Lock()
 	if c.opened && refused {
-		c.send(0, codeClose, func(f wire10.Composite) wire10.Composite { return f.Encoded(encodeError(cause)) })
+		c.send(0, wire10.CloseCode, func(f wire10.Composite) wire10.Composite { return f.Encoded(encodeError(cause)) })
 	} else if errors.Is(cause, errClientClosed) {
-		c.send(0, codeClose, nil)
+		c.send(0, wire10.CloseCode, nil)
 	}
 	if c.ended = true; c.beatTimer != nil {
 		c.beatTimer.Stop()

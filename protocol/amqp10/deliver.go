@@ -27,21 +27,18 @@ type unsettled struct {
 	due    int64 // in Unix milliseconds; zero for never
 }
 
-// transferOverhead is room for a frame's head and its performative.
-const transferOverhead = 64
-
 // transmit sends as much as the link's credit and the session's window allow, and reports whether that was all.
 func (l *outbound) transmit(o *outgoing) (whole bool) {
 	s, c := l.session, l.session.connection
 	for !whole && s.peerWindow > 0 && (o.begun || l.credit > 0) {
-		room := c.peerFrameMax - transferOverhead
+		room := c.peerFrameMax - wire10.TransferOverhead
 		head := o.head[:min(len(o.head), room)]
 		body := o.body[:min(len(o.body), room-len(head))]
 		o.head, o.body = o.head[len(head):], o.body[len(body):]
 		whole = len(o.head)+len(o.body) == 0
 		c.put(func(b []byte) []byte {
 			start := len(b)
-			b = endFrame(append(append(l.appendTransfer(b, o, !whole), head...), body...), start)
+			b = wire10.EndFrame(append(append(l.appendTransfer(b, o, !whole), head...), body...), start)
 			c.deliveryBytes += len(b) - start
 			return b
 		})
@@ -58,7 +55,7 @@ func (l *outbound) transmit(o *outgoing) (whole bool) {
 
 func (l *outbound) appendTransfer(b []byte, o *outgoing, more bool) []byte {
 	s := l.session
-	f := wire10.BeginComposite(beginFrame(b, amqpFrame, s.channel), codeTransfer).Uint(l.handle)
+	f := wire10.BeginFrame(b, s.channel, wire10.TransferCode).Uint(l.handle)
 	if o.begun {
 		return f.Skip(4).Bool(more).End()
 	}
@@ -114,39 +111,35 @@ func (s *session) forgetDeliveries(l *outbound) {
 	}
 }
 
-// The fields of disposition, and of the modified outcome.
-const (
-	dispositionRole, dispositionFirst, dispositionLast, dispositionSettled, dispositionState = 0, 1, 2, 3, 4
-
-	modifiedFailed, modifiedUndeliverable, modifiedAnnotations = 0, 1, 2
-)
+// The fields of the modified outcome.
+const modifiedFailed, modifiedUndeliverable, modifiedAnnotations = 0, 1, 2
 
 // outcomeOf reports false for a state that is no outcome.
 func outcomeOf(state wire10.Value) (outcome queue.Outcome, annotations wire10.Value, final bool) {
-	switch state.Code(codes) {
-	case codeAccepted:
+	switch state.Code() {
+	case wire10.AcceptedCode:
 		return queue.Acknowledge, annotations, true
-	case codeRejected:
+	case wire10.RejectedCode:
 		return queue.Reject, annotations, true
-	case codeModified:
-		f := fieldsOf(state)
-		if outcome = queue.Release; f.flag(modifiedUndeliverable) {
+	case wire10.ModifiedCode:
+		f := wire10.FieldsOf(state)
+		if outcome = queue.Release; f.Flag(modifiedUndeliverable) {
 			outcome = queue.Reject
-		} else if f.flag(modifiedFailed) {
+		} else if f.Flag(modifiedFailed) {
 			outcome = queue.Fail
 		}
 		return outcome, f[modifiedAnnotations], true
 	}
-	return queue.Release, annotations, state.Code(codes) == codeReleased
+	return queue.Release, annotations, state.Code() == wire10.ReleasedCode
 }
 
-func (s *session) disposition(f *fields) error {
-	c, state := s.connection, f[dispositionState]
+func (s *session) disposition(f *wire10.Fields) error {
+	c, state := s.connection, f[wire10.DispositionState]
 	outcome, annotations, final := outcomeOf(state)
 	switch {
-	case state.Code(codes) == codeTransactionalState:
+	case state.Code() == wire10.TransactionalStateCode:
 		return notImplemented.errorf("Transactions not supported")
-	case !f.flag(dispositionRole), !final && !f.flag(dispositionSettled):
+	case !f.Flag(wire10.DispositionRole), !final && !f.Flag(wire10.DispositionSettled):
 		return nil
 	}
 	notes := convert.Table(annotations)
@@ -155,13 +148,13 @@ func (s *session) disposition(f *fields) error {
 			return invalidField.errorf("the annotation %q is reserved: its name must start with x-", name)
 		}
 	}
-	first := f.number(dispositionFirst, 0)
-	last := f.number(dispositionLast, first)
+	first := f.Number(wire10.DispositionFirst, 0)
+	last := f.Number(wire10.DispositionLast, first)
 	for _, delivery := range s.take(first, last) {
 		delivery.link.settle(delivery.number, outcome, notes)
 	}
-	if !f.flag(dispositionSettled) {
-		c.reply(s.channel, codeDisposition, func(f wire10.Composite) wire10.Composite {
+	if !f.Flag(wire10.DispositionSettled) {
+		c.reply(s.channel, wire10.DispositionCode, func(f wire10.Composite) wire10.Composite {
 			return f.Bool(false).Uint(first).Uint(last).Bool(true).Value(state)
 		})
 	}

@@ -73,11 +73,11 @@ func (f *fault) endsSession() bool {
 
 // encodeError returns nothing for nil. The result fits the smallest frame.
 func encodeError(err error) []byte {
-	const maxDescription = minFrameMax - 128
+	const maxDescription = wire10.MinFrameMax - 128
 	if err == nil {
 		return nil
 	}
 	f := faultOf(err)
 	description := strings.ToValidUTF8(f.description[:min(len(f.description), maxDescription)], "?")
-	return wire10.BeginComposite(nil, codeError).Text(wire10.Symbol, string(f.condition)).Text(wire10.String, description).End()
+	return wire10.BeginComposite(nil, wire10.ErrorCode).Text(wire10.Symbol, string(f.condition)).Text(wire10.String, description).End()
 }

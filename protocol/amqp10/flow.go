@@ -6,17 +6,17 @@ import (
 	"github.com/warrenmq/warren/protocol/wire10"
 )
 
-func (s *session) flow(f *fields) error {
+func (s *session) flow(f *wire10.Fields) error {
 	c := s.connection
 	c.mutex.Lock()
 	wasShut := s.peerWindow == 0
-	s.peerWindow = remaining(f.number(flowNextIncoming, 0), f.number(flowIncomingWindow, 0), s.nextOutgoing)
-	if !f.present(flowHandle) && f.flag(flowEcho) {
+	s.peerWindow = wire10.Remaining(f.Number(wire10.FlowNextIncoming, 0), f.Number(wire10.FlowIncomingWindow, 0), s.nextOutgoing)
+	if !f.Present(wire10.FlowHandle) && f.Flag(wire10.FlowEcho) {
 		s.sendFlow(nil)
 	}
 	c.mutex.Unlock()
-	if f.present(flowHandle) {
-		attached, err := s.link(f, flowHandle)
+	if f.Present(wire10.FlowHandle) {
+		attached, err := s.link(f, wire10.FlowHandle)
 		if err != nil {
 			return err
 		} else if attached != nil {
@@ -31,12 +31,9 @@ func (s *session) flow(f *fields) error {
 	return nil
 }
 
-// remaining returns what is left of an allowance that the peer gave when its count, which may lag ours, stood at seen.
-func remaining(seen, allowance, count uint32) uint32 { return allowance - min(count-seen, allowance) }
-
 // sendFlow takes the link's part, unless that is nil. It needs the mutex.
 func (s *session) sendFlow(ofLink func(wire10.Composite) wire10.Composite) {
-	s.connection.send(s.channel, codeFlow, func(f wire10.Composite) wire10.Composite {
+	s.connection.send(s.channel, wire10.FlowCode, func(f wire10.Composite) wire10.Composite {
 		if f = f.Uint(s.nextIncoming).Uint(s.window).Uint(s.nextOutgoing).Uint(math.MaxInt32); ofLink != nil {
 			f = ofLink(f)
 		}

@@ -16,7 +16,6 @@ import (
 )
 
 const (
-	saslHeader, amqpHeader = "AMQP\x03\x01\x00\x00", "AMQP\x00\x01\x00\x00"
 	// handshakeFrameMax is the largest frame that a client may send before it has logged in.
 	handshakeFrameMax = 8192
 	// minIdleTimeout keeps a client from asking for a flood of empty frames.
@@ -25,28 +24,21 @@ const (
 	saslOK, saslRefused = 0, 1
 )
 
-// The fields of sasl-init, and of open.
-const (
-	initMechanism, initResponse = 0, 1
-
-	openContainer, openHostname, openFrameMax, openIdleTimeout, openProperties = 0, 1, 2, 4, 9
-)
-
 func (c *connection) handshake() error {
 	deadline := time.Now().Add(c.options.HandshakeTimeout)
 	mechanism, err := c.login(deadline)
 	if err == nil {
-		err = c.exchangeHeader(amqpHeader, deadline)
+		err = c.exchangeHeader(wire10.AMQPHeader, deadline)
 	}
 	if err == nil {
-		err = c.expect(codeOpen, c.options.FrameMax, deadline)
+		err = c.expect(wire10.OpenCode, c.options.FrameMax, deadline)
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return fmt.Errorf("the handshake was not finished within %s", c.options.HandshakeTimeout)
 	} else if err != nil {
 		return err
 	}
-	if err := c.open(&c.frame.fields, mechanism); err != nil {
+	if err := c.open(&c.frame.Fields, mechanism); err != nil {
 		return faultOf(err)
 	}
 	return nil
@@ -78,28 +70,28 @@ func (c *connection) expect(code uint64, frameMax int, deadline time.Time) error
 			if err := c.read(deadline); err != nil {
 				return err
 			}
-		case c.frame.code == code:
+		case c.frame.Code == code:
 			return nil
-		case c.frame.code != 0:
-			return fmt.Errorf("the client sent a frame with descriptor %#x, and not %#x", c.frame.code, code)
+		case c.frame.Code != 0:
+			return fmt.Errorf("the client sent a frame with descriptor %#x, and not %#x", c.frame.Code, code)
 		}
 	}
 }
 
 func (c *connection) login(deadline time.Time) (mechanism string, err error) {
-	if err := c.exchangeHeader(saslHeader, deadline); err != nil {
+	if err := c.exchangeHeader(wire10.SASLHeader, deadline); err != nil {
 		return "", err
 	}
 	logins := &c.options.Logins
-	c.reply(0, codeMechanisms, func(f wire10.Composite) wire10.Composite {
+	c.reply(0, wire10.MechanismsCode, func(f wire10.Composite) wire10.Composite {
 		return f.Encoded(wire10.AppendTexts(nil, wire10.Symbol, logins.Mechanisms...))
 	})
-	if err := c.expect(codeInit, handshakeFrameMax, deadline); err != nil {
+	if err := c.expect(wire10.InitCode, handshakeFrameMax, deadline); err != nil {
 		return "", err
 	}
 	outcome := uint64(saslOK)
-	if mechanism = c.frame.text(initMechanism); slices.Contains(logins.Mechanisms, mechanism) {
-		c.user, err = logins.Check(c.options.Broker, c.socket, mechanism, string(c.frame.fields[initResponse].Data))
+	if mechanism = c.frame.Text(wire10.InitMechanism); slices.Contains(logins.Mechanisms, mechanism) {
+		c.user, err = logins.Check(c.options.Broker, c.socket, mechanism, string(c.frame.Fields[wire10.InitResponse].Data))
 	} else {
 		err = errors.New("that mechanism is not on offer")
 	}
@@ -107,40 +99,40 @@ func (c *connection) login(deadline time.Time) (mechanism string, err error) {
 		c.options.Logger.Warn("login refused", "client", c.socket.RemoteAddr(), "mechanism", mechanism, "reason", err)
 		outcome, err = saslRefused, errors.New("the login was refused")
 	}
-	c.reply(0, codeOutcome, func(f wire10.Composite) wire10.Composite { return f.Number(wire10.Ubyte, outcome) })
+	c.reply(0, wire10.OutcomeCode, func(f wire10.Composite) wire10.Composite { return f.Number(wire10.Ubyte, outcome) })
 	return mechanism, err
 }
 
 // open answers first, since only an open connection can be closed with a reason.
-func (c *connection) open(f *fields, mechanism string) (err error) {
-	c.reply(0, codeOpen, c.describeServer)
+func (c *connection) open(f *wire10.Fields, mechanism string) (err error) {
+	c.reply(0, wire10.OpenCode, c.describeServer)
 	c.opened = true
-	c.peerFrameMax = int(min(f.number(openFrameMax, math.MaxUint32), uint32(c.options.FrameMax)))
-	c.peerIdleTimeout = time.Duration(f.number(openIdleTimeout, 0)) * time.Millisecond
+	c.peerFrameMax = int(min(f.Number(wire10.OpenFrameMax, math.MaxUint32), uint32(c.options.FrameMax)))
+	c.peerIdleTimeout = time.Duration(f.Number(wire10.OpenIdleTimeout, 0)) * time.Millisecond
 	switch {
-	case c.peerFrameMax < minFrameMax:
-		return notAllowed.errorf("max_frame_size (%d) < minimum maximum frame size (%d)", c.peerFrameMax, minFrameMax)
+	case c.peerFrameMax < wire10.MinFrameMax:
+		return notAllowed.errorf("max_frame_size (%d) < minimum maximum frame size (%d)", c.peerFrameMax, wire10.MinFrameMax)
 	case c.peerIdleTimeout > 0 && c.peerIdleTimeout < minIdleTimeout:
 		return notAllowed.errorf("idle-time-out (%s) < minimum idle-time-out (%s)", c.peerIdleTimeout, minIdleTimeout)
 	case c.peerIdleTimeout > 0:
 		c.beat()
 	}
 	var named bool
-	if c.vhost, named = strings.CutPrefix(f.text(openHostname), "vhost:"); !named {
+	if c.vhost, named = strings.CutPrefix(f.Text(wire10.OpenHostname), "vhost:"); !named {
 		c.vhost = c.options.DefaultVHost
 	}
 	if c.broker, err = c.options.Broker.Open(c.user, c.vhost); err != nil {
 		return unauthorizedAccess.errorf("%s", faultOf(err).description)
 	}
 	err = c.broker.Identify(protocol.Client{
-		Protocol: protocol.AMQP10, Mechanism: mechanism, Socket: c.socket, Container: f.text(openContainer),
-		Properties: slices.Clone(convert.Table(f[openProperties])), Heartbeat: c.options.IdleTimeout / 2,
+		Protocol: protocol.AMQP10, Mechanism: mechanism, Socket: c.socket, Container: f.Text(wire10.OpenContainer),
+		Properties: slices.Clone(convert.Table(f[wire10.OpenProperties])), Heartbeat: c.options.IdleTimeout / 2,
 		FrameMax: c.peerFrameMax, ChannelMax: MaxSessions - 1, State: c.state, Close: c.force,
 	})
 	if err != nil {
 		return limitExceeded.errorf("%s", faultOf(err).description)
 	}
-	c.options.Logger.Info("connection opened", "client", c.socket.RemoteAddr(), "user", c.user, "vhost", c.vhost, "container", f.text(openContainer))
+	c.options.Logger.Info("connection opened", "client", c.socket.RemoteAddr(), "user", c.user, "vhost", c.vhost, "container", f.Text(wire10.OpenContainer))
 	return nil
 }
 

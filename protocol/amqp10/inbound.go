@@ -13,9 +13,6 @@ import (
 // while so many bytes are unconfirmed. So a queue that does not answer holds up no other link.
 const linkCredit, linkBytes = 2048, 8 << 20
 
-// The fields of transfer.
-const transferHandle, transferID, transferSettled, transferMore, transferState, transferAborted = 0, 1, 4, 5, 7, 9
-
 // inbound is a link on which the client publishes.
 type inbound struct {
 	attachment
@@ -47,20 +44,20 @@ type arrival struct {
 	settled, routed bool
 }
 
-func attachInbound(a attachment, f *fields) (err error) {
-	target := fieldsOf(f[attachTarget])
+func attachInbound(a attachment, f *wire10.Fields) (err error) {
+	target := wire10.FieldsOf(f[wire10.AttachTarget])
 	l := &inbound{attachment: a, decoder: convert.Decoder{Native: true, Untrusted: true}}
-	l.address, l.deliveryCount = target.text(terminusAddress), f.number(attachDeliveryCount, 0)
-	terminus, properties := f[attachTarget].Append(nil), []byte(nil)
+	l.address, l.deliveryCount = target.Text(terminusAddress), f.Number(wire10.AttachDeliveryCount, 0)
+	terminus, properties := f[wire10.AttachTarget].Append(nil), []byte(nil)
 	switch {
-	case !f.present(attachTarget):
+	case !f.Present(wire10.AttachTarget):
 		return invalidField.errorf("the link has no target")
 	case l.address == managementAddress:
 		properties = paired
-	case target.flag(terminusDynamic):
+	case target.Flag(terminusDynamic):
 		err = l.createTemporary()
 		l.aim(destination{key: l.temporary, isQueue: true})
-		terminus = dynamicTerminus(codeTarget, l.temporary).Value(target[targetCapabilities]).End()
+		terminus = dynamicTerminus(wire10.TargetCode, l.temporary).Value(target[targetCapabilities]).End()
 	case l.address == "":
 		l.anonymous = true
 	default:
@@ -73,7 +70,7 @@ func attachInbound(a attachment, f *fields) (err error) {
 		l.publisher = a.session.line.NewPublisher()
 	}
 	a.session.setLink(a.handle, l)
-	l.answer(f, f.number(attachSendMode, sendMixed), terminus, properties)
+	l.answer(f, f.Number(wire10.AttachSendMode, wire10.SendMixed), terminus, properties)
 	a.session.connection.mutex.Lock()
 	defer a.session.connection.mutex.Unlock()
 	l.replenish()
@@ -118,13 +115,13 @@ func (l *inbound) shut() {
 	l.deleteTemporary()
 }
 
-func (l *inbound) flow(f *fields) {
+func (l *inbound) flow(f *wire10.Fields) {
 	l.session.connection.mutex.Lock()
 	defer l.session.connection.mutex.Unlock()
 	// The sender's count is the one that holds. It may have used up credit without sending.
-	count := f.number(flowDeliveryCount, l.deliveryCount)
-	l.credit, l.deliveryCount = remaining(l.deliveryCount, l.credit, count), count
-	if !l.replenish() && f.flag(flowEcho) {
+	count := f.Number(wire10.FlowDeliveryCount, l.deliveryCount)
+	l.credit, l.deliveryCount = wire10.Remaining(l.deliveryCount, l.credit, count), count
+	if !l.replenish() && f.Flag(wire10.FlowEcho) {
 		l.sendFlow()
 	}
 }
@@ -145,9 +142,9 @@ func (l *inbound) sendFlow() {
 	})
 }
 
-func (s *session) transfer(f *frame) error {
+func (s *session) transfer(f *wire10.Frame) error {
 	c := s.connection
-	attached, err := s.link(&f.fields, transferHandle)
+	attached, err := s.link(&f.Fields, wire10.TransferHandle)
 	l, isInbound := attached.(*inbound)
 	c.mutex.Lock()
 	inWindow, hasCredit := s.tolerance > 0, true
@@ -167,29 +164,29 @@ func (s *session) transfer(f *frame) error {
 		err = illegalState.errorf("the client is the receiver of this link")
 	case !hasCredit:
 		err = transferLimitExceeded.errorf("the link has no credit")
-	case f.fields[transferState].Code(codes) == codeTransactionalState:
+	case f.Fields[wire10.TransferState].Code() == wire10.TransactionalStateCode:
 		err = notImplemented.errorf("Transactions not supported")
 	default:
 		err = l.receive(f)
 	}
 	if err != nil {
-		return s.detach(f.number(transferHandle, 0), err)
+		return s.detach(f.Number(wire10.TransferHandle, 0), err)
 	}
 	return nil
 }
 
-func (l *inbound) receive(f *frame) error {
-	c, payload := l.session.connection, f.payload
+func (l *inbound) receive(f *wire10.Frame) error {
+	c, payload := l.session.connection, f.Payload
 	if !l.touched {
 		l.touched, c.touched = true, append(c.touched, l)
 	}
-	if !l.continuing && !f.present(transferID) {
+	if !l.continuing && !f.Present(wire10.TransferID) {
 		return invalidField.errorf("the first transfer of a delivery has no delivery-id")
 	} else if !l.continuing {
-		l.current = arrival{id: f.number(transferID, 0)}
+		l.current = arrival{id: f.Number(wire10.TransferID, 0)}
 	}
-	l.current.settled = l.current.settled || f.flag(transferSettled)
-	l.continuing = f.flag(transferMore) && !f.flag(transferAborted)
+	l.current.settled = l.current.settled || f.Flag(wire10.TransferSettled)
+	l.continuing = f.Flag(wire10.TransferMore) && !f.Flag(wire10.TransferAborted)
 	switch size, limit := len(l.parts)+len(payload), c.options.MaxMessageSize; {
 	case size > limit:
 		return messageSizeExceeded.errorf("message size (%d bytes) > maximum message size (%d bytes)", size, limit)
@@ -202,7 +199,7 @@ func (l *inbound) receive(f *frame) error {
 		payload, l.parts, c.assembling = append(l.parts, payload...), nil, c.assembling-len(l.parts)
 	}
 	switch {
-	case f.flag(transferAborted):
+	case f.Flag(wire10.TransferAborted):
 		l.current.settled = true
 		l.conclude(nil)
 		return nil

@@ -57,11 +57,11 @@ func (l *inbound) manage(encoded []byte) error {
 	} else if answers == nil {
 		return preconditionFailed.errorf("the link %q has no pair on which to answer", l.name)
 	}
-	properties, r := fieldsOf(m.Properties), request{broker: c.broker, vhost: c.vhost}
+	properties, r := wire10.FieldsOf(m.Properties), request{broker: c.broker, vhost: c.vhost}
 	for r.body = range m.BodyValues() {
 		break
 	}
-	status, body, err := r.serve(properties.text(wire10.Subject), properties.text(wire10.To))
+	status, body, err := r.serve(properties.Text(wire10.Subject), properties.Text(wire10.To))
 	if err != nil {
 		if status, body = statusOf(err); status == 0 {
 			return err

@@ -47,13 +47,13 @@ var _ queue.Receiver = (*outbound)(nil)
 
 func (l *outbound) state() protocol.Link { return l.describe(false) }
 
-func (l *outbound) flow(f *fields) {
+func (l *outbound) flow(f *wire10.Fields) {
 	l.advance(func() {
-		l.credit = remaining(f.number(flowDeliveryCount, 0), f.number(flowCredit, l.credit), l.deliveryCount)
-		if l.drain, l.drained = f.flag(flowDrain), false; !l.started {
+		l.credit = wire10.Remaining(f.Number(wire10.FlowDeliveryCount, 0), f.Number(wire10.FlowCredit, l.credit), l.deliveryCount)
+		if l.drain, l.drained = f.Flag(wire10.FlowDrain), false; !l.started {
 			l.started, l.returned = true, deliveryWindow
 		}
-		if l.pump(); f.flag(flowEcho) && !l.drain {
+		if l.pump(); f.Flag(wire10.FlowEcho) && !l.drain {
 			l.sendFlow()
 		}
 	})

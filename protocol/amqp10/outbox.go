@@ -48,15 +48,11 @@ func (c *connection) put(appendFrames func([]byte) []byte) {
 // send queues a performative, whose fields may be nil for none. It needs the mutex.
 func (c *connection) send(channel uint16, code uint64, fill func(wire10.Composite) wire10.Composite) {
 	c.put(func(b []byte) []byte {
-		kind := byte(amqpFrame)
-		if code >= codeMechanisms {
-			kind = saslFrame
-		}
-		performative := wire10.BeginComposite(beginFrame(b, kind, channel), code)
+		performative := wire10.BeginFrame(b, channel, code)
 		if fill != nil {
 			performative = fill(performative)
 		}
-		return endFrame(performative.End(), len(b))
+		return wire10.EndFrame(performative.End(), len(b))
 	})
 }
 
@@ -116,7 +112,7 @@ func (c *connection) beat() {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if !c.wroteRecently && !c.writing {
-		c.put(func(b []byte) []byte { return endFrame(beginFrame(b, amqpFrame, 0), len(b)) })
+		c.put(func(b []byte) []byte { return append(b, wire10.EmptyFrame...) })
 	}
 	if c.wroteRecently = false; !c.ended {
 		// A beat counts as a write, so an idle connection gets one at every other call.

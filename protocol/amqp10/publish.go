@@ -6,13 +6,13 @@ import (
 )
 
 var (
-	accepted = wire10.BeginComposite(nil, codeAccepted).End()
-	released = wire10.BeginComposite(nil, codeReleased).End()
+	accepted = wire10.BeginComposite(nil, wire10.AcceptedCode).End()
+	released = wire10.BeginComposite(nil, wire10.ReleasedCode).End()
 	refused  = rejected(limitExceeded.errorf("a queue is full, or cannot be reached"))
 )
 
 func rejected(cause error) []byte {
-	return wire10.BeginComposite(nil, codeRejected).Encoded(encodeError(cause)).End()
+	return wire10.BeginComposite(nil, wire10.RejectedCode).Encoded(encodeError(cause)).End()
 }
 
 func (l *inbound) publish(encoded []byte) error {
@@ -72,7 +72,7 @@ func (l *inbound) conclude(outcome []byte) {
 }
 
 func (l *inbound) sendDisposition(first, last uint32, outcome []byte) {
-	l.session.connection.send(l.session.channel, codeDisposition, func(f wire10.Composite) wire10.Composite {
+	l.session.connection.send(l.session.channel, wire10.DispositionCode, func(f wire10.Composite) wire10.Composite {
 		return f.Bool(true).Uint(first).Uint(last).Bool(true).Encoded(outcome)
 	})
 }

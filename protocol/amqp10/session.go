@@ -15,16 +15,6 @@ const (
 	maxUnconfirmed = 128 << 20
 )
 
-// The fields of begin, flow and detach.
-const (
-	beginNextOutgoing, beginIncomingWindow = 1, 2
-
-	flowNextIncoming, flowIncomingWindow                           = 0, 1
-	flowHandle, flowDeliveryCount, flowCredit, flowDrain, flowEcho = 4, 5, 6, 8, 9
-
-	detachHandle, detachClosed = 0, 1
-)
-
 // session uses the client's channel number for its own frames too, and so do its links with their handles.
 type session struct {
 	connection *connection
@@ -52,18 +42,18 @@ type session struct {
 
 // link is an inbound or an outbound one, or a nil one that has been detached and waits for the client to agree.
 type link interface {
-	flow(*fields)
+	flow(*wire10.Fields)
 	// shut gives back what the link holds in the broker.
 	shut()
 }
 
-func (c *connection) begin(f *frame) (err error) {
-	if f.channel >= MaxSessions {
-		return framingError.errorf("channel number (%d) exceeds maximum channel number (%d)", f.channel, MaxSessions-1)
+func (c *connection) begin(f *wire10.Frame) (err error) {
+	if f.Channel >= MaxSessions {
+		return framingError.errorf("channel number (%d) exceeds maximum channel number (%d)", f.Channel, MaxSessions-1)
 	}
 	s := &session{
-		connection: c, channel: f.channel, links: make(map[uint32]link), pairs: make(map[string]*outbound),
-		nextIncoming: f.number(beginNextOutgoing, 0), peerWindow: f.number(beginIncomingWindow, 0),
+		connection: c, channel: f.Channel, links: make(map[uint32]link), pairs: make(map[string]*outbound),
+		nextIncoming: f.Number(wire10.BeginNextOutgoing, 0), peerWindow: f.Number(wire10.BeginIncomingWindow, 0),
 	}
 	if s.line, err = c.broker.OpenChannel(int(s.channel), s.state); err != nil {
 		return limitExceeded.errorf("%s", faultOf(err).description)
@@ -71,7 +61,7 @@ func (c *connection) begin(f *frame) (err error) {
 	if c.sessions[s.channel] = s; c.admits() {
 		s.window, s.tolerance = incomingWindow, incomingWindow
 	}
-	c.reply(s.channel, codeBegin, func(f wire10.Composite) wire10.Composite {
+	c.reply(s.channel, wire10.BeginCode, func(f wire10.Composite) wire10.Composite {
 		return f.Number(wire10.Ushort, uint64(s.channel)).Uint(0).Uint(s.window).Uint(math.MaxInt32).Uint(MaxLinks - 1)
 	})
 	return nil
@@ -90,22 +80,22 @@ func (s *session) state() protocol.ChannelState {
 	return state
 }
 
-func (s *session) handle(f *frame) (err error) {
+func (s *session) handle(f *wire10.Frame) (err error) {
 	switch {
-	case f.code == codeEnd:
+	case f.Code == wire10.EndCode:
 		s.end(nil)
 		delete(s.connection.sessions, s.channel)
 	case s.ending:
-	case f.code == codeAttach:
-		err = s.attach(&f.fields)
-	case f.code == codeTransfer:
+	case f.Code == wire10.AttachCode:
+		err = s.attach(&f.Fields)
+	case f.Code == wire10.TransferCode:
 		err = s.transfer(f)
-	case f.code == codeDisposition:
-		err = s.disposition(&f.fields)
-	case f.code == codeFlow:
-		err = s.flow(&f.fields)
-	case f.code == codeDetach:
-		err = s.answerDetach(&f.fields)
+	case f.Code == wire10.DispositionCode:
+		err = s.disposition(&f.Fields)
+	case f.Code == wire10.FlowCode:
+		err = s.flow(&f.Fields)
+	case f.Code == wire10.DetachCode:
+		err = s.answerDetach(&f.Fields)
 	}
 	if err != nil && faultOf(err).condition == connectionForced {
 		return faultOf(err)
@@ -125,7 +115,7 @@ func (s *session) end(cause error) {
 	}
 	s.stopConsumers()
 	s.shut()
-	c.reply(s.channel, codeEnd, func(f wire10.Composite) wire10.Composite { return f.Encoded(encodeError(cause)) })
+	c.reply(s.channel, wire10.EndCode, func(f wire10.Composite) wire10.Composite { return f.Encoded(encodeError(cause)) })
 }
 
 func (s *session) stopConsumers() {
@@ -156,10 +146,10 @@ func (s *session) setLink(handle uint32, attached link) {
 }
 
 // link returns nil, with no error, for one that is being detached.
-func (s *session) link(f *fields, i int) (link, error) {
-	attached, known := s.links[f.number(i, math.MaxUint32)]
+func (s *session) link(f *wire10.Fields, i int) (link, error) {
+	attached, known := s.links[f.Number(i, math.MaxUint32)]
 	if !known {
-		return nil, unattachedHandle.errorf("no link has the handle %d", f.number(i, math.MaxUint32))
+		return nil, unattachedHandle.errorf("no link has the handle %d", f.Number(i, math.MaxUint32))
 	}
 	return attached, nil
 }
@@ -175,21 +165,21 @@ func (s *session) detach(handle uint32, cause error) error {
 		s.links[handle].shut()
 	}
 	s.setLink(handle, nil)
-	c.reply(s.channel, codeDetach, func(f wire10.Composite) wire10.Composite {
+	c.reply(s.channel, wire10.DetachCode, func(f wire10.Composite) wire10.Composite {
 		return f.Uint(handle).Bool(true).Encoded(encodeError(cause))
 	})
 	return nil
 }
 
-func (s *session) answerDetach(f *fields) error {
-	attached, err := s.link(f, detachHandle)
+func (s *session) answerDetach(f *wire10.Fields) error {
+	attached, err := s.link(f, wire10.DetachHandle)
 	if err != nil {
 		return err
 	}
-	c, handle, closed := s.connection, f.number(detachHandle, 0), f.flag(detachClosed)
+	c, handle, closed := s.connection, f.Number(wire10.DetachHandle, 0), f.Flag(wire10.DetachClosed)
 	if attached != nil {
 		attached.shut()
-		c.reply(s.channel, codeDetach, func(f wire10.Composite) wire10.Composite { return f.Uint(handle).Bool(closed) })
+		c.reply(s.channel, wire10.DetachCode, func(f wire10.Composite) wire10.Composite { return f.Uint(handle).Bool(closed) })
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()

@@ -21,21 +21,21 @@ var streamFilters = map[string]string{
 	"rabbitmq:stream-match-unfiltered": "x-stream-match-unfiltered",
 }
 
-func attachOutbound(a attachment, f *fields) (err error) {
-	s, source := a.session, fieldsOf(f[attachSource])
-	l := &outbound{attachment: a, settled: f.number(attachSendMode, sendMixed) == sendSettled}
-	l.maxSize, _ = f[attachMaxMessageSize].Unsigned()
-	l.address = source.text(terminusAddress)
+func attachOutbound(a attachment, f *wire10.Fields) (err error) {
+	s, source := a.session, wire10.FieldsOf(f[wire10.AttachSource])
+	l := &outbound{attachment: a, settled: f.Number(wire10.AttachSendMode, wire10.SendMixed) == wire10.SendSettled}
+	l.maxSize, _ = f[wire10.AttachMaxMessageSize].Unsigned()
+	l.address = source.Text(terminusAddress)
 	var terminus, properties []byte
 	switch {
 	case l.address == managementAddress:
 		l.settled, s.pairs[l.name] = true, l
-		terminus, properties = f[attachSource].Append(nil), paired
-	case source.flag(terminusDynamic) && source[sourceCapabilities].Has(replyCapability):
+		terminus, properties = f[wire10.AttachSource].Append(nil), paired
+	case source.Flag(terminusDynamic) && source[sourceCapabilities].Has(replyCapability):
 		var address string
 		address, l.Consumption, err = s.line.ConsumeReplies(l)
 		l.settled, l.address = true, convert.QueueAddress(address)
-		terminus = dynamicTerminus(codeSource, address).Skip(4).Value(source[sourceCapabilities]).End()
+		terminus = dynamicTerminus(wire10.SourceCode, address).Skip(4).Value(source[sourceCapabilities]).End()
 	default:
 		if terminus, err = l.consume(f, &source); err != nil {
 			l.deleteTemporary()
@@ -44,9 +44,9 @@ func attachOutbound(a attachment, f *fields) (err error) {
 	if err != nil {
 		return err
 	}
-	mode := uint32(sendUnsettled)
+	mode := uint32(wire10.SendUnsettled)
 	if l.settled {
-		mode = sendSettled
+		mode = wire10.SendSettled
 	}
 	s.setLink(l.handle, l)
 	l.answer(f, mode, terminus, properties)
@@ -54,13 +54,13 @@ func attachOutbound(a attachment, f *fields) (err error) {
 }
 
 // consume subscribes, and returns the source as it really is.
-func (l *outbound) consume(f, source *fields) ([]byte, error) {
+func (l *outbound) consume(f, source *wire10.Fields) ([]byte, error) {
 	info, err := l.findSource(source)
 	if err != nil {
 		return nil, err
 	}
 	var arguments field.Table
-	if priority := convert.Field(f[attachProperties].Get("rabbitmq:priority")); priority.Present() && priority.Kind != field.KindVoid {
+	if priority := convert.Field(f[wire10.AttachProperties].Get("rabbitmq:priority")); priority.Present() && priority.Kind != field.KindVoid {
 		arguments = arguments.Append("x-priority", priority)
 	}
 	var inForce []byte
@@ -68,9 +68,9 @@ func (l *outbound) consume(f, source *fields) ([]byte, error) {
 		arguments, inForce = readFilters(source[sourceFilter], arguments)
 	}
 	l.Consumption, err = l.session.line.Consume(info.Name, queue.SubscribeOptions{Tag: l.name[:min(len(l.name), maxNameSize)], AutoAck: l.settled}, arguments, l)
-	terminus := wire10.BeginComposite(nil, codeSource).Text(wire10.String, l.address).Value(source[1]).Value(source[2]).Skip(3)
-	if source.flag(terminusDynamic) {
-		terminus, l.address = dynamicTerminus(codeSource, info.Name), convert.QueueAddress(info.Name)
+	terminus := wire10.BeginComposite(nil, wire10.SourceCode).Text(wire10.String, l.address).Value(source[1]).Value(source[2]).Skip(3)
+	if source.Flag(terminusDynamic) {
+		terminus, l.address = dynamicTerminus(wire10.SourceCode, info.Name), convert.QueueAddress(info.Name)
 	}
 	distribution := "move"
 	if info.Type == queue.Stream {
@@ -81,9 +81,9 @@ func (l *outbound) consume(f, source *fields) ([]byte, error) {
 }
 
 // findSource makes a queue for a dynamic source, and for an older address of an exchange.
-func (l *outbound) findSource(source *fields) (info protocol.QueueInfo, err error) {
+func (l *outbound) findSource(source *wire10.Fields) (info protocol.QueueInfo, err error) {
 	broker := l.session.connection.broker
-	from, dynamic := destination{}, source.flag(terminusDynamic)
+	from, dynamic := destination{}, source.Flag(terminusDynamic)
 	if !dynamic {
 		from, err = parseAddress(l.address)
 	}

@@ -43,7 +43,7 @@ type subject struct {
 
 // Is reports whether a described value is a filter expression.
 func Is(v wire10.Value) bool {
-	return slices.Contains([]uint64{sqlFilter, propertiesFilter, applicationFilter}, v.Code(descriptors))
+	return slices.Contains([]uint64{sqlFilter, propertiesFilter, applicationFilter}, v.CodeAmong(descriptors))
 }
 
 // Compile reads encoded filter expressions, one after another. It keeps the bytes.
@@ -65,7 +65,7 @@ func Compile(encoded []byte) (*Filter, error) {
 }
 
 func (f *Filter) add(v wire10.Value) error {
-	code := v.Code(descriptors)
+	code := v.CodeAmong(descriptors)
 	if code == sqlFilter {
 		evaluate, err := parseSQL(string(v.Text()))
 		f.conditions = append(f.conditions, func(s *subject) bool { return evaluate(s) == true })

@@ -68,15 +68,6 @@ func AppendTexts(b []byte, kind Kind, texts ...string) []byte {
 	return append(binary.BigEndian.AppendUint32(b, uint32(len(texts))), elements...)
 }
 
-// Code returns the number of a described value's descriptor. One that is a symbol is looked up in names.
-func (v Value) Code(names map[string]uint64) uint64 {
-	descriptor := v.Descriptor()
-	if code, numeric := descriptor.Unsigned(); numeric {
-		return code
-	}
-	return names[string(descriptor.Text())]
-}
-
 // Has reports whether the value is that symbol, or is several with that among them.
 func (v Value) Has(symbol string) bool {
 	for element := range v.Elements() {

@@ -9,6 +9,8 @@ type Arrival struct {
 	Producer    int
 	Redelivered bool
 	Damaged     bool
+	// Delayed messages come in the order of their times, and none may come early.
+	Delayed, Early bool
 }
 
 // Ledger accounts for messages that must each arrive once, at any one of the ledger's readers.
@@ -112,12 +114,15 @@ func (r *Reader) Record(arrivals []Arrival) (fresh uint64) {
 			l.repeated(account, arrival)
 			continue
 		}
-		fresh++
+		if fresh++; arrival.Early {
+			l.tally.Faults.Early++
+		}
 		account.frontier = max(account.frontier, sequence+1)
 		switch {
 		case arrival.Redelivered:
 			// Another consumer may hold the first delivery, and have yet to record it.
 			account.spare[sequence]++
+		case arrival.Delayed:
 		case sequence >= r.latest[index]:
 			r.latest[index] = sequence
 		case sequence >= account.writtenOff && !account.republished[sequence]:

@@ -16,6 +16,8 @@ type Faults struct {
 	Reordered uint64 `json:"reordered"`
 	// Corrupt messages were never sent to the queue that delivered them, or had another size.
 	Corrupt uint64 `json:"corrupt"`
+	// Early messages came before their delay was over.
+	Early uint64 `json:"early"`
 }
 
 // Err describes the faults, or is nil if there are none.
@@ -30,6 +32,7 @@ func (f Faults) Err() error {
 	note(f.Duplicated, "duplicated")
 	note(f.Reordered, "out of order")
 	note(f.Corrupt, "corrupt")
+	note(f.Early, "early")
 	if found == nil {
 		return nil
 	}
@@ -51,6 +54,7 @@ func (t *Tally) Add(other Tally) {
 	t.Faults.Duplicated += other.Faults.Duplicated
 	t.Faults.Reordered += other.Faults.Reordered
 	t.Faults.Corrupt += other.Faults.Corrupt
+	t.Faults.Early += other.Faults.Early
 	t.Repeats += other.Repeats
 	t.WrittenOff += other.WrittenOff
 }

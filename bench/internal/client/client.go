@@ -1,26 +1,27 @@
-// Package client has clients for AMQP 0-9-1 and the stream protocol that are made for
+// Package client has clients for AMQP 0-9-1, AMQP 1.0 and the stream protocol that are made for
 // generating load. A connection has no goroutine of its own, and it reads and writes whole
 // batches, so that a message costs no allocation, lock or system call.
 package client
 
 import (
 	"context"
+	"time"
 
 	"github.com/warrenmq/warren/protocol/address"
 )
 
-// Client is a connection, in either protocol, that publishes to one queue or consumes from one.
+// Client is a connection, in any protocol, that publishes to one queue or consumes from one.
 // One goroutine may publish while another receives, and any may stop or abort.
 type Client interface {
-	// Declare declares a durable queue of a type. It and Delete are safe to repeat.
-	Declare(queue, queueType string) error
-	Delete(queue string) error
+	// Declare declares a durable queue. It and Delete are safe to repeat.
+	Declare(Queue) error
+	Delete(Queue) error
 
 	StartPublishing(Publishing) error
 	// Begin starts a batch of so many messages, each of which is then added. Flush sends it.
 	// Confirms count the connection's messages from one.
 	Begin(count int)
-	Add(head *[HeadSize]byte, rest []byte)
+	Add(*Message)
 	Flush() error
 
 	StartConsuming(Consuming) error
@@ -39,9 +40,23 @@ type Client interface {
 	Abort()
 }
 
+// Queue describes a queue. Only AMQP 0-9-1 can publish to one that is delayed or deduplicated.
+type Queue struct {
+	Name, Type string
+	// Delayed puts a delayed-message exchange of the same name before it.
+	Delayed, Deduplicated bool
+}
+
+// Message is a body in two parts. The second half of its head is its identity.
+type Message struct {
+	Head  [HeadSize]byte
+	Rest  []byte
+	Delay time.Duration
+}
+
 // Publishing describes a producer, whose bodies all have the size: at least HeadSize.
 type Publishing struct {
-	Queue                 string
+	Queue                 Queue
 	Size                  int
 	Persistent, Confirmed bool
 }
@@ -58,8 +73,11 @@ type Consuming struct {
 
 // Open connects in the protocol that the address names.
 func Open(ctx context.Context, to address.Address) (Client, error) {
-	if to.Scheme == address.Stream {
+	switch to.Scheme {
+	case address.Stream:
 		return dialStream(ctx, to)
+	case address.AMQP10:
+		return dial10(ctx, to)
 	}
 	return Dial(ctx, to)
 }

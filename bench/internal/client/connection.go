@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"fmt"
-	"net"
 	"time"
 
 	"github.com/warrenmq/warren/protocol/address"
@@ -14,47 +13,30 @@ import (
 const (
 	product = "warren bench"
 
-	channel         = 1
-	largestFrame    = 128 << 10
-	firstBufferSize = 16 << 10
-	fullBufferSize  = 4 * largestFrame
-	dialTimeout     = 5 * time.Second
+	channel = 1
 )
 
 // Connection is an AMQP 0-9-1 [Client] with one open channel. One goroutine at a time may use the methods
 // that read: Call, Receive and Close. Any goroutine may use the others.
 type Connection struct {
-	socket   net.Conn
+	*socket
 	frameMax int
-	buffer   []byte
-	// buffer[start:end] has been read and not yet decoded.
-	start, end int
 	// partial is the delivery whose frames are arriving, and bodyRead how much of its body has.
 	partial  Delivery
 	bodyRead uint64
 	// prefix is all of a publish before its body's first byte, and frames is what is to be written.
 	prefix, frames []byte
+	// idAt and delayAt, unless zero, are where in the prefix each message has its own id and delay.
+	idAt, delayAt int
 	// acked is the tag of the last acknowledgement.
 	ackEvery, acked uint64
 }
 
 // Dial connects, logs in and opens the channel. Heartbeats are off. The context covers only the call.
 func Dial(ctx context.Context, to address.Address) (*Connection, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	socket, err := new(net.Dialer).DialContext(ctx, "tcp", to.HostPort)
-	if err != nil {
+	c := &Connection{socket: new(socket), frameMax: largestFrame}
+	if err := c.dial(ctx, to, c.handshake); err != nil {
 		return nil, err
-	}
-	c := &Connection{socket: socket, frameMax: largestFrame, buffer: make([]byte, firstBufferSize)}
-	stop := context.AfterFunc(ctx, c.Abort)
-	err = c.handshake(to)
-	if !stop() {
-		err = ctx.Err()
-	}
-	if err != nil {
-		c.Abort()
-		return nil, fmt.Errorf("log in to %s: %w", to.HostPort, err)
 	}
 	return c, nil
 }
@@ -97,12 +79,6 @@ func (c *Connection) handshake(to address.Address) error {
 	return c.Call(&wire091.ChannelOpen{})
 }
 
-// Write sends encoded frames. Concurrent writes do not interleave.
-func (c *Connection) Write(frames []byte) error {
-	_, err := c.socket.Write(frames)
-	return err
-}
-
 // Send sends a method on the channel and leaves its reply to Receive.
 func (c *Connection) Send(method wire091.Method) error {
 	return c.Write(wire091.AppendMethod(nil, channel, method))
@@ -128,17 +104,34 @@ func (c *Connection) Count(queue string) (int, error) {
 	return int(declared.Messages), nil
 }
 
-// Declare declares a durable queue of a type.
-func (c *Connection) Declare(queue, queueType string) error {
-	arguments := field.Table{}.Append("x-queue-type", field.Text(queueType))
-	if err := c.Call(&wire091.QueueDeclare{Queue: queue, Durable: true, Arguments: arguments}); err != nil {
-		return fmt.Errorf("declare a %s queue: %w", queueType, err)
+// Declare implements [Client].
+func (c *Connection) Declare(q Queue) error {
+	arguments := field.Table{}.Append("x-queue-type", field.Text(q.Type))
+	if q.Deduplicated {
+		arguments = arguments.Append("x-message-deduplication", field.Bool(true))
 	}
-	return nil
+	if err := c.Call(&wire091.QueueDeclare{Queue: q.Name, Durable: true, Arguments: arguments}); err != nil {
+		return fmt.Errorf("declare a %s queue: %w", q.Type, err)
+	}
+	if !q.Delayed {
+		return nil
+	}
+	arguments = field.Table{}.Append("x-delayed-type", field.Text("fanout"))
+	if err := c.Call(&wire091.ExchangeDeclare{Exchange: q.Name, Type: "x-delayed-message", Durable: true, Arguments: arguments}); err != nil {
+		return fmt.Errorf("declare a delayed-message exchange: %w", err)
+	}
+	return c.Call(&wire091.QueueBind{Queue: q.Name, Exchange: q.Name})
 }
 
 // Delete implements [Client].
-func (c *Connection) Delete(queue string) error { return c.Call(&wire091.QueueDelete{Queue: queue}) }
+func (c *Connection) Delete(q Queue) error {
+	if q.Delayed {
+		if err := c.Call(&wire091.ExchangeDelete{Exchange: q.Name}); err != nil {
+			return err
+		}
+	}
+	return c.Call(&wire091.QueueDelete{Queue: q.Name})
+}
 
 func (c *Connection) call(number uint16, method wire091.Method) (wire091.Method, error) {
 	if err := c.Write(wire091.AppendMethod(nil, number, method)); err != nil {
@@ -150,12 +143,7 @@ func (c *Connection) call(number uint16, method wire091.Method) (wire091.Method,
 // Close says goodbye to the broker, on a connection whose channel is already closed or has
 // nothing left to do, and releases the socket.
 func (c *Connection) Close() {
-	_ = c.socket.SetDeadline(time.Now().Add(dialTimeout))
+	_ = c.conn.SetDeadline(time.Now().Add(dialTimeout))
 	_, _ = c.call(0, &wire091.ConnectionClose{Code: 200, Text: "done"}) // Only a courtesy.
 	c.Abort()
-}
-
-// Abort releases the socket at once, which fails every call in progress.
-func (c *Connection) Abort() {
-	_ = c.socket.Close()
 }

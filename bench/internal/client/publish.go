@@ -1,6 +1,13 @@
 package client
 
-import "github.com/warrenmq/warren/protocol/wire091"
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+
+	"github.com/warrenmq/warren/protocol/field"
+	"github.com/warrenmq/warren/protocol/wire091"
+)
 
 // StartPublishing implements [Client].
 func (c *Connection) StartPublishing(p Publishing) error {
@@ -8,8 +15,17 @@ func (c *Connection) StartPublishing(p Publishing) error {
 	if p.Persistent {
 		properties[wire091.DeliveryMode] = []byte{wire091.PersistentMode}
 	}
-	c.prefix = (&wire091.Publish{Key: []byte(p.Queue)}).Append(nil, channel)
-	c.prefix = wire091.AppendHeader(c.prefix, channel, p.Size, properties.Append(nil))
+	const idMark, delayMark = "<the message id>", "<delay!>"
+	publish := wire091.Publish{Key: []byte(p.Queue.Name)}
+	if p.Queue.Deduplicated {
+		properties[wire091.MessageID] = []byte(idMark)
+	}
+	if p.Queue.Delayed {
+		publish.Exchange = publish.Key
+		properties[wire091.Headers] = field.Table{}.Append("x-delay", field.Value{Kind: field.KindInt64, Data: []byte(delayMark)})
+	}
+	c.prefix = wire091.AppendHeader(publish.Append(nil, channel), channel, p.Size, properties.Append(nil))
+	c.idAt, c.delayAt = max(0, bytes.Index(c.prefix, []byte(idMark))), max(0, bytes.Index(c.prefix, []byte(delayMark)))
 	c.prefix = wire091.AppendFrameHead(c.prefix, wire091.FrameBody, channel, min(p.Size, c.frameMax-wire091.FrameOverhead))
 	if !p.Confirmed {
 		return nil
@@ -21,8 +37,14 @@ func (c *Connection) StartPublishing(p Publishing) error {
 func (c *Connection) Begin(int) { c.frames = c.frames[:0] }
 
 // Add implements [Client].
-func (c *Connection) Add(head *[HeadSize]byte, rest []byte) {
-	frames, maxPayload := append(append(c.frames, c.prefix...), head[:]...), c.frameMax-wire091.FrameOverhead
+func (c *Connection) Add(m *Message) {
+	if c.idAt > 0 {
+		hex.Encode(c.prefix[c.idAt:], m.Head[HeadSize/2:])
+	}
+	if c.delayAt > 0 {
+		binary.BigEndian.PutUint64(c.prefix[c.delayAt:], uint64(m.Delay.Milliseconds()))
+	}
+	frames, rest, maxPayload := append(append(c.frames, c.prefix...), m.Head[:]...), m.Rest, c.frameMax-wire091.FrameOverhead
 	size := min(len(rest), maxPayload-HeadSize)
 	for {
 		frames = append(append(frames, rest[:size]...), wire091.FrameEnd)

@@ -29,6 +29,24 @@ type Batch struct {
 
 func (b *Batch) reset() { *b = Batch{Deliveries: b.Deliveries[:0], Confirms: b.Confirms[:0]} }
 
+// answers puts a broker's answers to publishes as AMQP 0-9-1 would, so that a run of them in order is one.
+type answers struct {
+	// settled is the last message up to which all have been answered.
+	settled uint64
+}
+
+func (a *answers) settle(batch *Batch, method wire091.MethodID, id uint64) {
+	inOrder := id == a.settled+1
+	if inOrder {
+		a.settled = id
+	}
+	if last := len(batch.Confirms) - 1; inOrder && last >= 0 && batch.Confirms[last].Multiple && batch.Confirms[last].Method == method {
+		batch.Confirms[last].Tag = id
+		return
+	}
+	batch.Confirms = append(batch.Confirms, wire091.Settlement{Method: method, Tag: id, Multiple: inOrder})
+}
+
 // Receive implements [Client].
 func (c *Connection) Receive(batch *Batch) error {
 	batch.reset()
@@ -147,15 +165,7 @@ func (c *Connection) next(frame *wire091.Frame) error {
 			c.start += size
 			return err
 		}
-		// The buffer grows only when reads fill it, which keeps quiet connections small.
-		unread := c.buffer[c.start:c.end]
-		if c.end == len(c.buffer) && len(c.buffer) < fullBufferSize {
-			c.buffer = make([]byte, 2*len(c.buffer))
-		}
-		c.start, c.end = 0, copy(c.buffer, unread)
-		size, err = c.socket.Read(c.buffer[c.end:])
-		c.end += size
-		if size == 0 && err != nil {
+		if err := c.fill(); err != nil {
 			return err
 		}
 	}

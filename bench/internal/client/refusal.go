@@ -3,6 +3,7 @@ package client
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/warrenmq/warren/protocol/wirestream"
 )
@@ -17,12 +18,22 @@ func (r *Refusal) Error() string {
 	return fmt.Sprintf("the broker answered %d %s", r.Code, r.Text)
 }
 
+// refusal10 is its reason for ending a link, a session or a connection of AMQP 1.0.
+type refusal10 struct{ condition, description string }
+
+func (r *refusal10) Error() string {
+	return fmt.Sprintf("the broker answered %s: %s", r.condition, r.description)
+}
+
 // RefusedForGood reports whether the error is a refusal that no node's failure or
 // shutdown can cause, so that another attempt would fare no better.
 func RefusedForGood(err error) bool {
 	if r, ok := errors.AsType[*wirestream.Refusal](err); ok {
 		return r.Code != wirestream.OK && r.Code != wirestream.NoSuchStream && r.Code != wirestream.StreamUnavailable &&
 			r.Code != wirestream.NoSuchPublisher && r.Code != wirestream.InternalError
+	}
+	if r, ok := errors.AsType[*refusal10](err); ok {
+		return !slices.Contains([]string{"amqp:connection:forced", "amqp:not-found", "amqp:resource-deleted", "amqp:internal-error"}, r.condition)
 	}
 	const connectionForced, notFound, internalError = 320, 404, 541
 	r, ok := errors.AsType[*Refusal](err)

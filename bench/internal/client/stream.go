@@ -30,9 +30,10 @@ type streamConnection struct {
 	*streamclient.Connection
 	// prefix is all of an entry before its body.
 	prefix, frames []byte
-	// published is the last publishing id, and settled the last up to which all have been answered.
-	published, settled uint64
-	ids                []uint64
+	// published is the last publishing id.
+	published uint64
+	answers
+	ids []uint64
 	// next is the offset of the next message wanted, and owed the chunks whose credit is yet to be returned.
 	next uint64
 	owed int
@@ -52,16 +53,16 @@ func (c *streamConnection) call(key wirestream.Key, body wirestream.Body, excuse
 	return err
 }
 
-func (c *streamConnection) Declare(stream, _ string) error {
-	create := &wirestream.Create{Stream: stream, Arguments: wirestream.Properties{"queue-leader-locator": "client-local"}}
+func (c *streamConnection) Declare(stream Queue) error {
+	create := &wirestream.Create{Stream: stream.Name, Arguments: wirestream.Properties{"queue-leader-locator": "client-local"}}
 	if err := c.call(wirestream.KeyCreate, create, wirestream.StreamExists); err != nil {
 		return fmt.Errorf("create a stream: %w", err)
 	}
 	return nil
 }
 
-func (c *streamConnection) Delete(stream string) error {
-	return c.call(wirestream.KeyDelete, new(wirestream.Name(stream)), wirestream.NoSuchStream)
+func (c *streamConnection) Delete(stream Queue) error {
+	return c.call(wirestream.KeyDelete, new(wirestream.Name(stream.Name)), wirestream.NoSuchStream)
 }
 
 func (c *streamConnection) StartPublishing(p Publishing) error {
@@ -70,7 +71,7 @@ func (c *streamConnection) StartPublishing(p Publishing) error {
 		section = binary.BigEndian.AppendUint32(append([]byte(dataSection), longBinary), uint32(p.Size))
 	}
 	c.prefix = append(binary.BigEndian.AppendUint32(nil, uint32(len(section)+p.Size)), section...)
-	_, err := c.Call(wirestream.KeyDeclarePublisher, &wirestream.DeclarePublisher{ID: onlyID, Query: wirestream.Query{Stream: p.Queue}})
+	_, err := c.Call(wirestream.KeyDeclarePublisher, &wirestream.DeclarePublisher{ID: onlyID, Query: wirestream.Query{Stream: p.Queue.Name}})
 	return err
 }
 
@@ -78,9 +79,9 @@ func (c *streamConnection) Begin(count int) {
 	c.frames = wirestream.BeginPublish(c.frames[:0], onlyID, count)
 }
 
-func (c *streamConnection) Add(head *[HeadSize]byte, rest []byte) {
+func (c *streamConnection) Add(m *Message) {
 	c.published++
-	c.frames = append(append(append(wirestream.AppendPublished(c.frames, c.published), c.prefix...), head[:]...), rest...)
+	c.frames = append(append(append(wirestream.AppendPublished(c.frames, c.published), c.prefix...), m.Head[:]...), m.Rest...)
 }
 
 func (c *streamConnection) Flush() error { return c.Write(wirestream.EndFrame(c.frames, 0)) }

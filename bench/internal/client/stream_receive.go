@@ -32,19 +32,6 @@ func (c *streamConnection) Receive(batch *Batch) error {
 	}
 }
 
-// settle puts an answer as AMQP 0-9-1 would, so that a run of them in order is one.
-func (c *streamConnection) settle(batch *Batch, method wire091.MethodID, id uint64) {
-	inOrder := id == c.settled+1
-	if inOrder {
-		c.settled = id
-	}
-	if last := len(batch.Confirms) - 1; inOrder && last >= 0 && batch.Confirms[last].Multiple && batch.Confirms[last].Method == method {
-		batch.Confirms[last].Tag = id
-		return
-	}
-	batch.Confirms = append(batch.Confirms, wire091.Settlement{Method: method, Tag: id, Multiple: inOrder})
-}
-
 func (c *streamConnection) takeFailures(frame wirestream.Frame, batch *Batch) error {
 	failed, err := frame.Decode()
 	if err != nil {

@@ -17,7 +17,7 @@ const (
 
 // stamp is the start of every body.
 type stamp struct {
-	// due is when the message should have been sent, on the run's clock.
+	// due is when the message should have been sent, plus any delay that it asks for, on the run's clock.
 	due      time.Duration
 	sequence uint64
 }

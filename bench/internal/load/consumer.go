@@ -25,7 +25,7 @@ func newConsumer(r *run, q *queue, id int, ledger *check.Ledger) *consumer {
 }
 
 func (c *consumer) subscribe(connection client.Client) error {
-	how := client.Consuming{Queue: c.queue.name, Stream: c.run.QueueType == Stream, Offset: c.offset}
+	how := client.Consuming{Queue: c.queue.Name, Stream: c.run.QueueType == Stream, Offset: c.offset}
 	if !c.run.AutoAck {
 		how.Prefetch, how.AckEvery = c.run.Prefetch, c.run.AckEvery
 	}
@@ -72,10 +72,12 @@ func (c *consumer) record(deliveries []client.Delivery) {
 			Producer:    producer,
 			Sequence:    stamp.sequence,
 			Redelivered: delivery.Redelivered,
+			Delayed:     c.run.Delay > 0,
+			Early:       now < stamp.due,
 			Damaged:     delivery.Size != uint64(c.run.Size),
 		})
-		// In a backlog, the wait says nothing about the broker.
-		if c.run.Backlog == 0 {
+		// In a backlog, the wait says nothing about the broker, unless it was asked for.
+		if c.run.Backlog == 0 || c.run.Delay > 0 {
 			c.latencies.add(now - stamp.due)
 		}
 	}

@@ -39,6 +39,9 @@ type Options struct {
 	// AckEvery is how many messages each acknowledgement covers.
 	Prefetch, AckEvery int
 	AutoAck, Transient bool
+	Deduplicate        bool
+	// Delay, unless zero, has the broker hold each message for a random time between half of it and all of it.
+	Delay time.Duration
 	// Backlog, unless zero, replaces Duration: that many messages are published, and then consumed.
 	Backlog int
 	// LeaveBacklog ends the run once the backlog is published, and leaves it in its queues.

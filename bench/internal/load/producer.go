@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"math"
+	"math/rand/v2"
 	"time"
 
 	"github.com/warrenmq/warren/bench/internal/alarm"
@@ -31,11 +32,11 @@ type producer struct {
 	// window is nil without confirms.
 	window *window
 	// wake tells the producer that confirms or deliveries may have made room.
-	wake   chan struct{}
-	alarm  *alarm.Alarm
-	filler filler
-	batch  []stamp
-	head   [client.HeadSize]byte
+	wake    chan struct{}
+	alarm   *alarm.Alarm
+	filler  filler
+	batch   []stamp
+	message client.Message
 }
 
 func newProducer(r *run, q *queue, id int, filler filler) *producer {
@@ -51,7 +52,7 @@ func newProducer(r *run, q *queue, id int, filler filler) *producer {
 }
 
 func (p *producer) start(connection client.Client) error {
-	return connection.StartPublishing(client.Publishing{Queue: p.queue.name, Size: p.run.Size, Persistent: !p.run.Transient, Confirmed: p.window != nil})
+	return connection.StartPublishing(client.Publishing{Queue: p.queue.Queue, Size: p.run.Size, Persistent: !p.run.Transient, Confirmed: p.window != nil})
 }
 
 // produce returns once the broker has taken every message.
@@ -212,9 +213,15 @@ func (p *producer) gather(now time.Duration) {
 
 func (p *producer) send(connection client.Client) error {
 	connection.Begin(len(p.batch))
-	for _, message := range p.batch {
-		message.encode(&p.head, p.id)
-		connection.Add(&p.head, p.filler.next())
+	m := &p.message
+	for _, stamp := range p.batch {
+		if longest := p.run.Delay; longest > 0 {
+			m.Delay = (longest - rand.N(longest/2)).Truncate(time.Millisecond)
+			stamp.due += m.Delay
+		}
+		stamp.encode(&m.Head, p.id)
+		m.Rest = p.filler.next()
+		connection.Add(m)
 	}
 	return connection.Flush()
 }

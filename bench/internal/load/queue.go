@@ -12,7 +12,7 @@ import (
 
 // queue joins the producers and consumers of one of the broker's queues.
 type queue struct {
-	name      string
+	client.Queue
 	producers []*producer
 	// ledgers has one entry, except in a stream, where each consumer gets every message.
 	ledgers []*check.Ledger
@@ -45,7 +45,7 @@ func (r *run) declareQueues(ctx context.Context) (declared []*queue, err error) 
 	err = r.administer(ctx, r.DeclareAddresses, func(connection client.Client) error {
 		for i, q := range r.queues {
 			declared = r.queues[:max(i+1, len(declared))]
-			if err := connection.Declare(q.name, r.QueueType); err != nil {
+			if err := connection.Declare(q.Queue); err != nil {
 				return err
 			}
 		}
@@ -60,7 +60,7 @@ func (r *run) deleteQueues(ctx context.Context, queues []*queue) error {
 	}
 	err := r.administer(ctx, r.ProducerAddresses, func(connection client.Client) error {
 		for _, q := range queues {
-			if err := connection.Delete(q.name); err != nil {
+			if err := connection.Delete(q.Queue); err != nil {
 				return err
 			}
 		}

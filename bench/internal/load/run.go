@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/warrenmq/warren/bench/internal/check"
+	"github.com/warrenmq/warren/bench/internal/client"
 )
 
 // run is the state of one workload.
@@ -60,7 +61,7 @@ func newRun(options Options) *run {
 	r := &run{Options: options, prefix: "bench-" + rand.Text()[:6] + "-", published: newMeter(), consumed: newMeter()}
 	filler := newFiller(r.Size)
 	for i := range r.Queues {
-		q := &queue{name: r.prefix + strconv.Itoa(i)}
+		q := &queue{Queue: client.Queue{Name: r.prefix + strconv.Itoa(i), Type: r.QueueType, Delayed: r.Delay > 0, Deduplicated: r.Deduplicate}}
 		for range r.Consumers {
 			if len(q.ledgers) == 0 || r.QueueType == Stream {
 				q.ledgers = append(q.ledgers, check.NewLedger(len(r.producers), r.Producers))
@@ -127,7 +128,7 @@ func (r *run) measure(interrupt context.Context, report func(Progress)) (*Result
 	if r.LeaveBacklog {
 		result.Faults.Lost = 0
 		for _, q := range r.queues {
-			result.Left = append(result.Left, q.name)
+			result.Left = append(result.Left, q.Name)
 		}
 	}
 	if interrupt.Err() != nil {
@@ -212,7 +213,7 @@ func (r *run) await(ctx context.Context, done func() bool) bool {
 		}
 		if total := r.published.throughput().Messages + r.consumed.throughput().Messages; total != moved {
 			moved, movedAt = total, r.now()
-		} else if r.now()-movedAt > r.Patience && r.reconnecting.Load() == 0 {
+		} else if r.now()-movedAt > r.Patience+r.Delay && r.reconnecting.Load() == 0 {
 			return false
 		}
 	}
