@@ -8,6 +8,7 @@ import (
 	"os"
 	"testing"
 
+	amqp10 "github.com/Azure/go-amqp"
 	amqp "github.com/rabbitmq/amqp091-go"
 	streamamqp "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/amqp"
 	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
@@ -37,6 +38,10 @@ func TestTLSCarriesEveryProtocolAndCertificatesLogIn(t *testing.T) {
 	connection, err := n.dialExternal(bob)
 	require.NoError(t, err)
 	n.prints("list_connections user ssl auth_mechanism", "CN=bob,O=Burrow true EXTERNAL")
+
+	newer, err := amqp10.Dial(t.Context(), "amqps://"+n.Address("amqp/ssl"), &amqp10.ConnOptions{TLSConfig: n.client(bob), SASLType: amqp10.SASLTypeExternal("")})
+	require.NoError(t, err)
+	require.NoError(t, newer.Close())
 
 	n.ctl("declare queue log --type stream")
 	channel, err := connection.Channel()

@@ -11,7 +11,8 @@ import (
 // The fields of a source, and those that a target has too.
 const (
 	terminusAddress, terminusDynamic                     = 0, 4
-	targetCapabilities, sourceFilter, sourceCapabilities = 6, 7, 10
+	targetCapabilities                                   = 6
+	sourceDistribution, sourceFilter, sourceCapabilities = 6, 7, 10
 )
 
 const managementAddress = "/management"

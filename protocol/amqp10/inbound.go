@@ -23,6 +23,8 @@ type inbound struct {
 	exchange, key []byte
 	anonymous     bool
 	to            string
+	// needsQueue says that the link ends with the queue that it was attached to.
+	needsQueue bool
 
 	decoder convert.Decoder
 	message message.Message
@@ -89,6 +91,7 @@ func (l *inbound) resolve() error {
 	}
 	if err == nil && target.isQueue && !strings.HasPrefix(target.key, protocol.ReplyQueue) {
 		_, err = findQueue(broker, target)
+		l.needsQueue = true
 	}
 	return err
 }

@@ -26,6 +26,10 @@ func (l *inbound) publish(encoded []byte) error {
 		l.current.routed, err = l.publisher.Stage(m, !l.current.settled)
 	}
 	switch m.Body = nil; {
+	case err == nil && !l.current.routed && l.needsQueue:
+		l.current.settled = true // the detach answers it
+		l.staged = append(l.staged, l.current)
+		return resourceDeleted.errorf("the queue '%s' was deleted", l.target.key)
 	case err == nil:
 		l.staged = append(l.staged, l.current)
 		return nil

@@ -59,6 +59,9 @@ func (l *outbound) consume(f, source *wire10.Fields) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if source.Text(sourceDistribution) == "copy" && info.Type != queue.Stream && l.temporary == "" {
+		return nil, notImplemented.errorf("only a stream can be browsed: this link would remove the messages that it reads")
+	}
 	var arguments field.Table
 	if priority := convert.Field(f[wire10.AttachProperties].Get("rabbitmq:priority")); priority.Present() && priority.Kind != field.KindVoid {
 		arguments = arguments.Append("x-priority", priority)
@@ -67,6 +70,7 @@ func (l *outbound) consume(f, source *wire10.Fields) ([]byte, error) {
 	if info.Type == queue.Stream {
 		arguments, inForce = readFilters(source[sourceFilter], arguments)
 	}
+	l.warnOfIgnored(source[sourceFilter], inForce)
 	l.Consumption, err = l.session.line.Consume(info.Name, queue.SubscribeOptions{Tag: l.name[:min(len(l.name), maxNameSize)], AutoAck: l.settled}, arguments, l)
 	terminus := wire10.BeginComposite(nil, wire10.SourceCode).Text(wire10.String, l.address).Value(source[1]).Value(source[2]).Skip(3)
 	if source.Flag(terminusDynamic) {
@@ -78,6 +82,19 @@ func (l *outbound) consume(f, source *wire10.Fields) ([]byte, error) {
 	}
 	outcomes := wire10.AppendTexts(nil, wire10.Symbol, "amqp:accepted:list", "amqp:rejected:list", "amqp:released:list", "amqp:modified:list")
 	return terminus.Text(wire10.Symbol, distribution).Encoded(inForce).Encoded(released).Encoded(outcomes).Value(source[sourceCapabilities]).End(), err
+}
+
+// warnOfIgnored is for clients that do not check, as the specification has them do, which filters are in force.
+func (l *outbound) warnOfIgnored(filters wire10.Value, inForce []byte) {
+	c := l.session.connection
+	kept, _, _ := wire10.Cut(inForce) // none is as an empty map
+	for name := range filters.Pairs() {
+		if kept.Get(string(name.Text())).Kind() == wire10.Null {
+			c.options.Logger.Warn("a link's filter is not supported on its source, and has no effect",
+				"client", c.socket.RemoteAddr(), "source", l.address, "filter", string(name.Text()))
+			return
+		}
+	}
 }
 
 // findSource makes a queue for a dynamic source, and for an older address of an exchange.

@@ -35,7 +35,7 @@ type vhost struct {
 }
 
 func (b *Broker) newVHost(name string) *vhost {
-	v := &vhost{name: name, routes: routing.Table[*servedQueue]{Elsewhere: b.inboxFor}}
+	v := &vhost{name: name, routes: routing.Table[*servedQueue]{Elsewhere: b.inboxFor, Local: b.isLocal}}
 	v.policies.Store(new(policy.Set))
 	v.exchanges.Store("", &servedExchange{record: DefaultExchange(name)})
 	return v
@@ -155,3 +155,6 @@ func (b *Broker) setPolicies(v *vhost, policies policy.Set) (err error) {
 	b.janitor.repair()
 	return err
 }
+
+// isLocal reports whether this node holds the queue, or a replica of it.
+func (b *Broker) isLocal(q *servedQueue) bool { return slices.Contains(q.record.Nodes, b.Node) }

@@ -2,9 +2,7 @@ package management
 
 import (
 	"crypto/subtle"
-	"net"
 	"net/http"
-	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -47,8 +45,10 @@ func (r *request) admit(route *Route) error {
 }
 
 func (r *request) authenticate() error {
-	address, _ := netip.ParseAddrPort(r.raw.RemoteAddr) // no address is no loopback address
-	from := net.TCPAddrFromAddrPort(address)
+	if r.raw.Header.Get(consoleHeader) != "" {
+		return r.authenticateConsole()
+	}
+	from := r.client()
 	name, password, given := r.raw.BasicAuth()
 	if token, isToken := strings.CutPrefix(r.raw.Header.Get("Authorization"), "Bearer "); isToken {
 		if from.IP.IsLoopback() && subtle.ConstantTimeCompare([]byte(token), []byte(r.Token)) == 1 {

@@ -10,6 +10,7 @@ import (
 	"github.com/warrenmq/warren/node/internal/broker"
 	"github.com/warrenmq/warren/node/internal/management/listing"
 	"github.com/warrenmq/warren/node/internal/statistics"
+	"github.com/warrenmq/warren/protocol"
 )
 
 var connectionRoutes = []Route{
@@ -53,6 +54,7 @@ var connectionShape = withQuantities(listing.Shape[connectionRow]{
 	"state":                     func(c connectionRow) any { return c.state() },
 	"protocol":                  func(c connectionRow) any { return c.Protocol },
 	"auth_mechanism":            func(c connectionRow) any { return c.Mechanism },
+	"container_id":              func(c connectionRow) any { return listing.If(c.Protocol == protocol.AMQP10, c.Container) },
 	"host":                      func(c connectionRow) any { return c.Local.Host },
 	"port":                      func(c connectionRow) any { return c.Local.Port },
 	"peer_host":                 func(c connectionRow) any { return c.Peer.Host },

@@ -28,6 +28,7 @@ var Routes = slices.Concat(
 	connectionRoutes, channelRoutes, sessionRoutes, streamRoutes,
 	queueRoutes, exchangeRoutes, bindingRoutes, messageRoutes, toolRoutes, replicaRoutes,
 	vhostRoutes, userRoutes, permissionRoutes, policyRoutes, parameterRoutes, definitionRoutes,
+	loginRoutes, attentionRoutes, settingRoutes,
 )
 
 // findRoute prefers a word to a variable, from the left. It stands in for

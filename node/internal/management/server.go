@@ -47,6 +47,8 @@ type Options struct {
 	// MaxMessageSize and FrameMax bound what is published, as they do over AMQP.
 	MaxMessageSize, FrameMax int
 
+	// Console answers a request that is for the web console, and reports whether it was one.
+	Console func(w http.ResponseWriter, r *http.Request, prefix string) bool
 	// SetLimits changes those of this node's limits that are not nil.
 	SetLimits func(maxMemory, minFreeDisk *int64)
 	// SetDrained takes the node out of service, or puts it back.
@@ -59,6 +61,7 @@ type Options struct {
 type Server struct {
 	Options
 	admin  admin.Admin
+	logins logins
 	http   http.Server
 	cancel context.CancelFunc
 	// workers holds the listeners and the connections.
@@ -110,6 +113,9 @@ func (s *Server) Close() {
 
 // ServeHTTP implements [http.Handler].
 func (s *Server) ServeHTTP(w http.ResponseWriter, raw *http.Request) {
+	if s.Console(w, raw, s.PathPrefix) {
+		return
+	}
 	r := &request{Server: s, raw: raw, writer: w, ctx: raw.Context(), query: raw.URL.Query()}
 	r.reply(r.dispatch())
 }

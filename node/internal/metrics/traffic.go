@@ -31,7 +31,7 @@ var (
 	delivering = []protocol.Event{protocol.Delivered, protocol.DeliveredAutoAck, protocol.Got, protocol.GotAutoAck}
 	consuming  = slices.Concat(delivering, []protocol.Event{protocol.GotEmpty, protocol.Redelivered, protocol.Acknowledged})
 
-	protocols = []struct{ label, name string }{{"amqp091", "AMQP 0-9-1"}, {"stream", "stream"}}
+	protocols = []struct{ label, name string }{{"amqp091", "AMQP 0-9-1"}, {"amqp10", protocol.AMQP10}, {"stream", "stream"}}
 	// consumed lists what can be consumed, by which protocol.
 	consumed = []struct {
 		broker.Scope
@@ -40,6 +40,9 @@ var (
 		{broker.Scope{Protocol: "AMQP 0-9-1", QueueType: queue.Classic}, label("protocol", "amqp091", "queue_type", "rabbit_classic_queue")},
 		{broker.Scope{Protocol: "AMQP 0-9-1", QueueType: queue.Quorum}, label("protocol", "amqp091", "queue_type", "rabbit_quorum_queue")},
 		{broker.Scope{Protocol: "AMQP 0-9-1", QueueType: queue.Stream}, label("protocol", "amqp091", "queue_type", "rabbit_stream_queue")},
+		{broker.Scope{Protocol: protocol.AMQP10, QueueType: queue.Classic}, label("protocol", "amqp10", "queue_type", "rabbit_classic_queue")},
+		{broker.Scope{Protocol: protocol.AMQP10, QueueType: queue.Quorum}, label("protocol", "amqp10", "queue_type", "rabbit_quorum_queue")},
+		{broker.Scope{Protocol: protocol.AMQP10, QueueType: queue.Stream}, label("protocol", "amqp10", "queue_type", "rabbit_stream_queue")},
 		{broker.Scope{Protocol: "stream", QueueType: queue.Stream}, label("protocol", "stream", "queue_type", "rabbit_stream_queue")},
 	}
 )

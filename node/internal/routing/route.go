@@ -33,6 +33,7 @@ type search struct {
 	message *message.Message
 	keys    [][]byte
 	found   []Destination
+	queues  interface{ isLocal(name string) bool }
 	// readProperties is for a matcher to set if it has looked beyond the keys.
 	readProperties bool
 

@@ -49,6 +49,7 @@ var exchangeTypes = map[string]exchangeType{
 	"topic":             {create: func(field.Table) (matcher, error) { return new(topic), nil }},
 	"headers":           {create: func(field.Table) (matcher, error) { return new(headers), nil }, checkBinding: checkHeadersBinding},
 	"x-consistent-hash": {create: newConsistentHash, checkBinding: checkWeight},
+	"x-local-random":    {create: func(field.Table) (matcher, error) { return new(localRandom), nil }, checkBinding: checkEmptyKey},
 }
 
 // Types lists the types of exchange.
@@ -94,6 +95,8 @@ type exchange struct {
 type Table[Q comparable] struct {
 	// Elsewhere, unless nil, may find a queue for a key that names none on the default exchange.
 	Elsewhere func(key []byte) (Q, bool)
+	// Local, unless nil, reports whether a queue is on this node.
+	Local func(Q) bool
 
 	version   atomic.Uint64
 	mutex     sync.RWMutex
@@ -185,6 +188,7 @@ func (t *Table[Q]) Route(m *message.Message, keys [][]byte, route *Route[Q]) {
 	t.mutex.RLock()
 	defer t.mutex.RUnlock()
 	route.reset(m, keys)
+	route.search.queues = t
 	if first := t.exchanges[string(m.Exchange)]; first != nil {
 		route.Found, route.Internal = true, first.declared.Internal
 		route.exchanges.add(first)

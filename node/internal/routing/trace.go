@@ -22,7 +22,7 @@ func (t *Table[Q]) Trace(m *message.Message, keys [][]byte) (hops []Hop) {
 	var reached set[string]
 	reached.add(string(m.Exchange))
 	for i := 0; i < len(reached.items); i++ {
-		for _, hop := range t.hopsFrom(reached.items[i], &search{message: m, keys: keys}) {
+		for _, hop := range t.hopsFrom(reached.items[i], &search{message: m, keys: keys, queues: t}) {
 			if hops = append(hops, hop); hop.IsExchange {
 				reached.add(hop.Name)
 			}

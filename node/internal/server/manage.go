@@ -16,6 +16,7 @@ import (
 	"github.com/warrenmq/warren/node/internal/admin"
 	"github.com/warrenmq/warren/node/internal/alarm"
 	"github.com/warrenmq/warren/node/internal/broker"
+	"github.com/warrenmq/warren/node/internal/console"
 	"github.com/warrenmq/warren/node/internal/datadir"
 	"github.com/warrenmq/warren/node/internal/definitions"
 	"github.com/warrenmq/warren/node/internal/management"
@@ -86,6 +87,7 @@ func (s *Server) manage(b *broker.Broker, dir *datadir.Dir, alarms *alarm.Monito
 		PathPrefix: c.Management.PathPrefix, MaxBodySize: c.Management.MaxBodySize, MaxMessageSize: int(c.MaxMessageSize), FrameMax: int(c.FrameMax),
 		SetDrained: func(ctx context.Context, drained bool) error { return s.setDrained(ctx, b, drained) },
 		Hashing:    c.Hashing,
+		Console:    console.Serve,
 		Stop:       func() { s.fail(errAskedToStop) },
 		SetLimits: func(maxMemory, minFreeDisk *int64) {
 			if changed := s.watermarkChanged.Load(); changed != nil && maxMemory != nil {

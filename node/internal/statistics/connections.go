@@ -18,7 +18,9 @@ import (
 type Connection struct {
 	ID                                           metadata.ID
 	Name, Node, User, VHost, Protocol, Mechanism string
-	Peer, Local                                  Address
+	// Container is how a client of AMQP 1.0 names itself.
+	Container   string
+	Peer, Local Address
 	// TLS is nil for a plain connection.
 	TLS                  *TLS
 	Since                time.Time
@@ -110,7 +112,8 @@ func (c *Collector) connections(only string, measure measurer) (connections []Co
 		state := found.State()
 		connections = append(connections, Connection{
 			ID: found.ID, Name: found.Name(), User: found.User, VHost: found.VHost, Protocol: found.Protocol, Mechanism: found.Mechanism,
-			Peer: AddressOf(found.Socket.RemoteAddr()), Local: AddressOf(found.Socket.LocalAddr()), TLS: tlsOf(found.Socket),
+			Container: found.Container,
+			Peer:      AddressOf(found.Socket.RemoteAddr()), Local: AddressOf(found.Socket.LocalAddr()), TLS: tlsOf(found.Socket),
 			Since: found.Since, Properties: found.Properties, Heartbeat: found.Heartbeat, FrameMax: found.FrameMax, ChannelMax: found.ChannelMax,
 			Blocked: state.Blocked, Channels: channels(found, measure),
 			Measure: measure(subject{kind: ofConnection, id: found.ID}, Figures{BytesIn: int64(state.BytesIn), BytesOut: int64(state.BytesOut)}),

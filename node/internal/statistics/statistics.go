@@ -78,7 +78,7 @@ func (c *Collector) Close() {
 
 // question says which parts of a report are wanted.
 type question struct {
-	Node, Totals, Connections bool
+	Node, Totals, Connections, Concerns bool
 	// Connection, unless empty, is the name of the only one wanted.
 	Connection string
 	Exchanges  []Name
@@ -95,6 +95,7 @@ type report struct {
 	Queues      []queueShare
 	Exchanges   []Exchange
 	Connections []Connection
+	Concerns    []Concern
 }
 
 // gather returns the reports of the nodes that answer, in order of name.
@@ -147,6 +148,9 @@ func (c *Collector) report(q question) *report {
 	}
 	if q.Connections {
 		r.Connections = c.withStreams(c.connections(q.Connection, measure))
+	}
+	if q.Concerns {
+		r.Concerns = c.concerns(now)
 	}
 	r.Queues = c.queueShares(q.Queues, measure)
 	return r

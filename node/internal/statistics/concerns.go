@@ -1,0 +1,135 @@
+package statistics
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/warrenmq/warren/node/internal/broker"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// Trouble is a kind of thing that an operator should look at.
+type Trouble string
+
+// The troubles, each with what a [Concern]'s Amount then counts.
+const (
+	// Blocked is a connection that may not publish.
+	Blocked Trouble = "blocked"
+	// Unconsumed is a queue that has no consumer, and has grown lately: its ready messages.
+	Unconsumed Trouble = "unconsumed"
+	// Backlog is a queue that keeps growing in spite of its consumers: its ready messages.
+	Backlog Trouble = "backlog"
+	// ReplicaBehind is a queue with a replica that lags: the log entries that it lacks.
+	ReplicaBehind Trouble = "replica_behind"
+	// Unroutable is an exchange that has lately had no route for a key: the messages that had such keys.
+	Unroutable Trouble = "unroutable"
+)
+
+const (
+	lately = 5 * time.Minute
+	// A backlog has grown by leastBacklog in each half of the last minute.
+	leastBacklog = 500
+	leastLag     = 1000
+	// maxConcerns is how many of each trouble a node reports, the largest first.
+	maxConcerns = 1000
+)
+
+// Concern is one case of a trouble.
+type Concern struct {
+	Trouble Trouble
+	Name
+	Amount int64
+	// Detail is the user of a connection, or the latest key that had no route.
+	Detail string
+}
+
+// Concerns returns what every node has found, the largest first.
+func (c *Collector) Concerns(ctx context.Context) (concerns []Concern) {
+	places := make(map[Concern]int)
+	for _, r := range c.gather(ctx, question{Concerns: true}) {
+		for _, found := range r.Concerns {
+			key := Concern{Trouble: found.Trouble, Name: found.Name}
+			if place, listed := places[key]; !listed {
+				places[key], concerns = len(concerns), append(concerns, found)
+			} else if found.Trouble == Unroutable {
+				concerns[place].Amount += found.Amount
+			}
+		}
+	}
+	slices.SortFunc(concerns, LargestFirst)
+	return concerns
+}
+
+// LargestFirst orders concerns, and those of one size by name.
+func LargestFirst(a, b Concern) int {
+	return cmp.Or(cmp.Compare(b.Amount, a.Amount), cmp.Compare(a.Name.Name, b.Name.Name), cmp.Compare(a.VHost, b.VHost))
+}
+
+func (c *Collector) concerns(now time.Time) []Concern {
+	concerns := slices.Concat(c.queueConcerns(now), c.exchangeConcerns(now))
+	for _, found := range c.Broker.Connections() {
+		if found.State().Blocked {
+			concerns = append(concerns, Concern{Trouble: Blocked, Name: Name{found.VHost, found.Name()}, Detail: found.User})
+		}
+	}
+	slices.SortFunc(concerns, LargestFirst)
+	counts := make(map[Trouble]int)
+	return slices.DeleteFunc(concerns, func(found Concern) bool {
+		counts[found.Trouble]++
+		return counts[found.Trouble] > maxConcerns
+	})
+}
+
+func (c *Collector) queueConcerns(now time.Time) (concerns []Concern) {
+	clustered := len(c.Cluster.Members()) > 1
+	for q := range c.Broker.Queues() {
+		if !q.Leads {
+			continue
+		}
+		name := Name{q.Record.VHost, q.Record.Name}
+		if trouble := c.growth(&q, now); trouble != "" {
+			concerns = append(concerns, Concern{Trouble: trouble, Name: name, Amount: int64(q.Census.Ready)})
+		}
+		if clustered && q.Record.Group != nil {
+			if status, err := c.Broker.ReplicaStatus(q.Record.ID); err == nil && status.Lag >= leastLag {
+				concerns = append(concerns, Concern{Trouble: ReplicaBehind, Name: name, Amount: int64(status.Lag)})
+			}
+		}
+	}
+	return concerns
+}
+
+// growth is empty unless the queue grows, and should not.
+func (c *Collector) growth(q *broker.QueueReport, now time.Time) Trouble {
+	ready := int64(q.Census.Ready)
+	if ready == 0 || q.Record.Type == string(queue.Stream) || q.Record.Delays != "" {
+		return ""
+	}
+	ago := func(age time.Duration) int64 { return max(now.Add(-age).Unix(), c.started.Unix()) }
+	past := c.history.measure(subject{kind: ofQueue, id: q.Record.ID}, Figures{}, now, Times{ago(lately), ago(time.Minute), ago(time.Minute / 2)}).Past
+	earlier, minuteAgo, halfMinuteAgo := past[0][Ready], past[1][Ready], past[2][Ready]
+	switch {
+	case q.Census.Consumers == 0 && ready > min(earlier, minuteAgo, halfMinuteAgo):
+		return Unconsumed
+	case ready-halfMinuteAgo >= leastBacklog && halfMinuteAgo-minuteAgo >= leastBacklog:
+		return Backlog
+	}
+	return ""
+}
+
+func (c *Collector) exchangeConcerns(now time.Time) (concerns []Concern) {
+	for _, e := range c.Broker.Exchanges() {
+		found := Concern{Trouble: Unroutable, Name: Name{e.Record.VHost, e.Record.Name}}
+		for _, miss := range e.Misses {
+			if now.Sub(miss.Last) < lately {
+				found.Amount, found.Detail = found.Amount+int64(miss.Count), miss.Key
+			}
+		}
+		if found.Amount > 0 {
+			concerns = append(concerns, found)
+		}
+	}
+	return concerns
+}
