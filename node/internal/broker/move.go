@@ -208,6 +208,7 @@ func (m *mover) carry(ctx context.Context, ids []uint64) error {
 			err = m.session.vhost.notFound("queue", target.record.Name)
 		default:
 			taken, m.moved = queue.AppendNumber(taken, uint64(i+1)), m.moved+1
+			m.session.broker.churn.moved.Add(1)
 		}
 	}
 	claim.Settle(queue.Acknowledge, taken)

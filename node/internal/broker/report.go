@@ -160,6 +160,8 @@ type Totals struct {
 	QueuesDeclared               uint64
 	Logins, FailedLogins         uint64
 	Elections                    int64
+	// Moved counts the messages that [Tools.Move] has moved.
+	Moved uint64
 }
 
 // Totals returns the node's counters.
@@ -170,7 +172,7 @@ func (b *Broker) Totals() Totals {
 		ConnectionsOpened: c.connectionsOpened.Load(), ConnectionsClosed: c.connectionsClosed.Load(),
 		ChannelsOpened: c.channelsOpened.Load(), ChannelsClosed: c.channelsClosed.Load(),
 		QueuesDeclared: c.queuesDeclared.Load(), QueuesCreated: c.queuesCreated.Load(), QueuesDeleted: c.queuesDeleted.Load(),
-		Logins: c.logins.Load(), FailedLogins: c.failedLogins.Load(), Elections: b.Quorum.Groups.Elections(),
+		Logins: c.logins.Load(), FailedLogins: c.failedLogins.Load(), Elections: b.Quorum.Groups.Elections(), Moved: c.moved.Load(),
 	}
 	for name, v := range b.allVHosts() {
 		totals.ByVHost[name] = v.meter.Read()

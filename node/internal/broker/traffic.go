@@ -40,6 +40,7 @@ func (b *Broker) total(scope Scope) *protocol.Meter {
 type churnMeter struct {
 	connectionsOpened, connectionsClosed, channelsOpened, channelsClosed atomic.Uint64
 	queuesDeclared, queuesCreated, queuesDeleted, logins, failedLogins   atomic.Uint64
+	moved                                                                atomic.Uint64
 }
 
 // maxMisses is how many unroutable keys an exchange remembers.

@@ -27,6 +27,7 @@ var queueColumns = []column[ledQueue]{
 	{fine, "rabbitmq_queue_messages_ready_bytes", "Size of ready messages", sum, func(q *ledQueue) float64 { return float64(q.Census.ReadyBytes) }},
 	{fine, "rabbitmq_queue_messages_unacked_bytes", "Size of unacknowledged messages", sum, func(q *ledQueue) float64 { return float64(q.Census.UnacknowledgedBytes) }},
 	{fine, "warren_queue_messages_waiting", "Messages that are delayed or await a retry", sum, func(q *ledQueue) float64 { return float64(q.Census.Waiting) }},
+	{fine, "warren_queue_deduplication_ids", "Ids remembered in order to drop duplicates", sum, func(q *ledQueue) float64 { return float64(q.Census.SeenKeys) }},
 	{fine, "warren_queue_oldest_message_age_seconds", "How long the first ready message has been in its queue", largest, func(q *ledQueue) float64 { return q.age.Seconds() }},
 }
 

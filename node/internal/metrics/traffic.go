@@ -106,6 +106,7 @@ func (p *page) traffic() {
 		{"rabbitmq_auth_attempts_total", "Logins tried", totals.Logins},
 		{"rabbitmq_auth_attempts_succeeded_total", "Logins accepted", totals.Logins - min(totals.Logins, totals.FailedLogins)},
 		{"rabbitmq_auth_attempts_failed_total", "Logins refused", totals.FailedLogins},
+		{"warren_messages_moved_total", "Messages that operators have moved or redriven through this node", totals.Moved},
 		{"warren_elections_total", "Elections among the replicas on this node", uint64(totals.Elections)},
 	} {
 		p.add(c.name, c.help, float64(c.value), nil)
