@@ -35,7 +35,8 @@ var groups = []struct {
 }{
 	{"Nodes", nodeVerbs}, {"Health checks", checkVerbs}, {"Cluster", clusterVerbs}, {"Replicas", replicaVerbs},
 	{"Users and permissions", accessVerbs}, {"Virtual hosts, policies and definitions", slices.Concat(vhostVerbs, policyVerbs)},
-	{"Listing", listVerbs}, {"Queues, messages and connections", messageVerbs}, {"Streams", streamVerbs},
+	{"Listing", listVerbs}, {"Queues, messages and connections", messageVerbs},
+	{"Finding and moving messages", toolVerbs}, {"Streams", streamVerbs},
 }
 
 // Command returns `warren ctl`.

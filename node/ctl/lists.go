@@ -29,8 +29,9 @@ const (
 var listVerbs = verbsOf(
 	list{name: "list_queues", what: "queues", route: "queues/{vhost}", usual: "name messages", keep: keepQueue, flags: queueFilters,
 		more: "durable auto_delete exclusive arguments type state policy operator_policy effective_policy_definition node pid=node leader members online " +
-			"messages_ready messages_unacknowledged message_bytes message_bytes_ready message_bytes_unacknowledged consumers single_active_consumer_tag"},
-	list{name: "list_exchanges", what: "exchanges", route: "exchanges/{vhost}", usual: "name type", more: "durable auto_delete internal arguments policy"},
+			"messages_ready messages_unacknowledged message_bytes message_bytes_ready message_bytes_unacknowledged consumers single_active_consumer_tag " +
+			"internal messages_delayed duplicates_dropped deduplication_ids delivery_limit delivery_limit_reached"},
+	list{name: "list_exchanges", what: "exchanges", route: "exchanges/{vhost}", usual: "name type", more: "durable auto_delete internal arguments policy messages_delayed"},
 	list{name: "list_bindings", what: "bindings", route: "bindings/{vhost}", more: "vhost",
 		usual: "source_name=source source_kind destination_name=destination destination_kind=destination_type routing_key arguments"},
 	list{name: "list_connections", what: "connections", route: "connections", usual: "user peer_host peer_port state", more: connectionColumns,

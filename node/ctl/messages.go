@@ -107,16 +107,19 @@ func publish(c *call) (err error) {
 	return nil
 }
 
-// fetch prints each body as it is, and then a line break.
 func fetch(c *call) error {
+	return c.printMessages("get", object{"count": c.number("count"), "ackmode": "ack_requeue_" + c.text("requeue"), "encoding": "auto"})
+}
+
+// printMessages asks that route of the queue. It prints each body as it is, and then a line break.
+func (c *call) printMessages(route string, request object) error {
 	var messages []object
-	request := object{"count": c.number("count"), "ackmode": "ack_requeue_" + c.text("requeue"), "encoding": "auto"}
-	if err := c.ask(post, path("queues", c.vhost, c.args[0], "get"), request, &messages); err != nil {
+	if err := c.ask(post, path("queues", c.vhost, c.args[0], route), request, &messages); err != nil {
 		return c.noQueue(err)
 	} else if c.wantsJSON() {
 		return c.json(messages)
 	} else if len(messages) == 0 && !c.quiet() {
-		fmt.Fprintln(c.command.ErrOrStderr(), "The queue is empty")
+		fmt.Fprintln(c.command.ErrOrStderr(), "No message is there")
 	}
 	for _, m := range messages {
 		body, _ := m["payload"].(string)

@@ -2,6 +2,7 @@ package management
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 
@@ -67,11 +68,19 @@ func move(r *request) (any, error) {
 	}
 	return r.onQueue(func(s protocol.Session, name string) (any, error) {
 		moved, err := s.(broker.Tools).Move(r.ctx, name, wanted)
-		if err != nil {
-			f := failureOf(spelledOut(err))
-			return withStatus{f.status, object{"error": f.Kind, "reason": f.Reason, "moved": moved}}, nil
+		changed := moved > 0 && !wanted.DryRun
+		if changed {
+			r.Logger.Info("messages moved", "vhost", r.vhost(), "queue", name, "to", cmp.Or(wanted.To, "their origins"), "count", moved, "user", r.user.Name)
 		}
-		return withStatus{http.StatusOK, object{"moved": moved}}, nil
+		if err == nil {
+			return withStatus{http.StatusOK, object{"moved": moved}}, nil
+		}
+		f := failureOf(spelledOut(err))
+		reason := f.Reason
+		if changed {
+			reason = fmt.Sprintf("stopped after %d messages were moved: %s", moved, reason)
+		}
+		return withStatus{f.status, object{"error": f.Kind, "reason": reason, "moved": moved}}, nil
 	})
 }
 
