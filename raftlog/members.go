@@ -132,6 +132,8 @@ type Status struct {
 	Term, Last, Commit, Applied, Compacted uint64
 	// Lag is how many entries the slowest replica lacks, as far as a leader knows.
 	Lag uint64
+	// Voters are the nodes that vote, as of what it has applied.
+	Voters []uint64
 }
 
 // Inspect waits for the group's turn.
@@ -142,6 +144,9 @@ func (g *Group) Inspect() (Status, error) {
 		status := Status{
 			Role: [...]string{"follower", "candidate", "leader", "pre_vote"}[g.status.RaftState], Voter: slices.Contains(j.members.Voters, g.id),
 			Term: j.term, Last: j.last, Commit: g.status.GetCommit(), Applied: j.applied, Compacted: j.compacted,
+		}
+		for _, id := range j.members.Voters {
+			status.Voters = append(status.Voters, NodeOf(id))
 		}
 		g.node.WithProgress(func(_ uint64, _ raft.ProgressType, progress tracker.Progress) {
 			if g.Leading() {

@@ -65,6 +65,8 @@ type Census struct {
 	Died [Reasons]uint64
 	// Waiting counts the messages that are delayed, or await a retry.
 	Waiting int
+	// DeadLetters counts the runs of dead messages that have yet to reach their targets.
+	DeadLetters int
 	// Duplicates counts those dropped since the queue was opened, and SeenKeys the ids that it remembers.
 	Duplicates uint64
 	SeenKeys   int

@@ -72,7 +72,8 @@ func (m *Machine) Status() queue.Status {
 func (m *Machine) Census() queue.Census {
 	census := queue.Census{
 		Status: m.Status(), Unacknowledged: m.checkedOut, ReadyBytes: m.ready.bytes, UnacknowledgedBytes: m.checkedOutBytes,
-		Oldest: int64(m.ready.oldest()), Died: m.died, Waiting: len(m.waiting), Duplicates: m.duplicates, SeenKeys: m.seen.size(),
+		Oldest: int64(m.ready.oldest()), Died: m.died, Waiting: len(m.waiting), DeadLetters: len(m.dead),
+		Duplicates: m.duplicates, SeenKeys: m.seen.size(),
 	}
 	if m.active != nil {
 		census.ActiveConsumer = m.active.Tag

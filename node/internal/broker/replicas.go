@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"github.com/warrenmq/warren/cluster/rpc"
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/raftlog"
-	"github.com/warrenmq/warren/storage/queue"
 )
 
 const (
@@ -45,6 +43,7 @@ func (b *Broker) serveReplicaCalls() {
 		}
 		return led, nil
 	})
+	askVoters.Serve(b.Transport, b.voters)
 	askHandOver.Serve(b.Transport, func(moves map[metadata.ID]metadata.ID) (struct{}, error) {
 		for id, to := range moves {
 			if group := b.holding(id).group; group != nil {
@@ -210,39 +209,4 @@ func (b *Broker) Rebalance(ctx context.Context, chosen func(*metadata.Queue) boo
 		}
 	}
 	return counts, nil
-}
-
-// Forget is the queues' part of the change that removes a node from the cluster.
-func (b *Broker) Forget(c *metadata.Change, gone metadata.ID) (lost []*metadata.Queue) {
-	return b.placer.Forget(c, gone)
-}
-
-// Vacate moves this node's replicas to others, so that it can leave the cluster.
-// It refuses if that would leave behind a durable classic queue with messages.
-func (b *Broker) Vacate(ctx context.Context) error {
-	for id, held := range b.holdings() {
-		if q := b.servedByID(id); q != nil && held.classic != nil && q.record.Durable {
-			if status, _ := q.Status(false); status != (queue.Status{}) {
-				return protocol.PreconditionFailed.Errorf("classic %s lives on this node and has messages or consumers: empty or delete it first", q)
-			}
-		}
-	}
-	if err := b.Metadata.Update(func(c *metadata.Change) error { b.placer.Vacate(c, b.Node); return nil }); err != nil {
-		return err
-	}
-	var left *metadata.Queue
-	if poll(ctx, func() bool {
-		left = nil
-		b.Metadata.Read(func(view *metadata.View) {
-			for q := range metadata.All[metadata.Queue](view) {
-				if q.Group != nil && slices.Contains(q.Nodes, b.Node) {
-					left = q
-				}
-			}
-		})
-		return left == nil
-	}) {
-		return nil
-	}
-	return fmt.Errorf("queue '%s' in vhost '%s' still needs its replica on this node", left.Name, left.VHost)
 }

@@ -59,6 +59,9 @@ func forgetNode(r *request) (any, error) {
 		return nil, err
 	}
 	return r.depart(func(ctx context.Context, also func(*metadata.Change, metadata.ID)) error {
+		if err := r.Broker.CheckForget(ctx, member.ID); err != nil {
+			return err
+		}
 		return r.Cluster.Forget(ctx, member.Name, also)
 	})
 }
@@ -67,10 +70,8 @@ func leave(r *request) (any, error) {
 	return r.depart(func(ctx context.Context, also func(*metadata.Change, metadata.ID)) error {
 		if len(r.Cluster.Members()) == 1 {
 			return errors.New("the only node cannot leave its cluster")
-		} else if err := r.Broker.Vacate(ctx); err != nil {
-			return err
 		}
-		return r.Cluster.Leave(ctx, also)
+		return r.Broker.Vacate(ctx, func() error { return r.Cluster.Leave(ctx, also) })
 	})
 }
 
