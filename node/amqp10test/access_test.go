@@ -16,11 +16,12 @@ import (
 // manager returns a function that makes a management request, and gives its status and body.
 func (c *client) manager() func(method, path string, body any) (string, any, error) {
 	paired := map[string]any{"paired": true}
-	sender := c.sender("/management", &amqp.SenderOptions{Name: "pair", Properties: paired, SettlementMode: amqp.SenderSettleModeSettled.Ptr(), SourceAddress: "/management"})
 	receiver, err := c.session.NewReceiver(c.ctx, "/management", &amqp.ReceiverOptions{
 		Name: "pair", Properties: paired, Credit: 10, TargetAddress: "/management", RequestedSenderSettleMode: amqp.SenderSettleModeSettled.Ptr(),
 	})
 	require.NoError(c.t, err)
+	// The sender comes second, so that the receiver's credit arrives before a request.
+	sender := c.sender("/management", &amqp.SenderOptions{Name: "pair", Properties: paired, SettlementMode: amqp.SenderSettleModeSettled.Ptr(), SourceAddress: "/management"})
 	return func(method, path string, body any) (string, any, error) {
 		if body == nil {
 			body = amqp.Null{}
@@ -55,7 +56,7 @@ func TestTopologyIsManagedOverALinkPair(t *testing.T) {
 	require.Equal(t, "quorum", expect("201", "PUT", queue, quorum).(object)["type"])
 	expect("200", "PUT", queue, quorum)
 	expect("409", "PUT", queue, object{"arguments": object{"x-queue-type": "classic"}})
-	expect("204", "PUT", exchange, object{"type": "x-local-random"})
+	expect("204", "PUT", exchange, object{"type": "fanout"})
 	expect("204", "POST", "/bindings", object{"source": name, "destination_queue": name, "binding_key": "", "arguments": object{}})
 	sender := c.sender(exchange, nil)
 	require.IsType(t, &amqp.StateAccepted{}, c.outcome(sender, text("bound")))
@@ -102,7 +103,9 @@ func TestEachOperationNeedsItsPermission(t *testing.T) {
 	}
 	receiving := func(address string) func() error {
 		return func() error {
-			_, err := c.session.NewReceiver(c.ctx, address, &amqp.ReceiverOptions{DynamicAddress: address == ""})
+			_, err := c.session.NewReceiver(c.ctx, address, &amqp.ReceiverOptions{
+				DynamicAddress: address == "", SourceCapabilities: []string{"temporary-queue"}, SourceExpiryPolicy: amqp.ExpiryPolicyLinkDetach,
+			})
 			return err
 		}
 	}

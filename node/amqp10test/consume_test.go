@@ -71,7 +71,9 @@ func TestConsumerWithHigherPriorityIsServedFirst(t *testing.T) {
 
 func TestDynamicQueueLivesAsLongAsItsLink(t *testing.T) {
 	c := connect(t)
-	receiver, err := c.session.NewReceiver(c.ctx, "", &amqp.ReceiverOptions{DynamicAddress: true})
+	receiver, err := c.session.NewReceiver(c.ctx, "", &amqp.ReceiverOptions{
+		DynamicAddress: true, SourceCapabilities: []string{"temporary-queue"}, SourceExpiryPolicy: amqp.ExpiryPolicyLinkDetach,
+	})
 	require.NoError(t, err)
 	c.outcome(c.sender(receiver.Address(), nil), text("here"))
 	c.expect(receiver, "here")
@@ -94,6 +96,7 @@ func TestDirectReplyReachesTheRequesterFromEitherProtocol(t *testing.T) {
 	c.send(queue, request)
 	require.NoError(t, c.older.Publish("", c.get(queue).ReplyTo, false, false, amqp091.Publishing{Body: []byte("older")}))
 	c.expect(replies, "older")
+	require.NoError(t, c.dial(&amqp.ConnOptions{}))
 	c.outcome(c.sender(replies.Address(), nil), text("newer"))
 	c.expect(replies, "newer")
 }

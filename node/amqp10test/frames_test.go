@@ -15,6 +15,7 @@ import (
 func more(f wire10.Composite) wire10.Composite { return f.Bool(false).Bool(true) }
 
 func TestAbortedDeliveryLeavesNothing(t *testing.T) {
+	onlyWarren(t, "it joins the aborted part to the next message")
 	c := connect(t)
 	queue, r := c.queue("classic", nil), c.raw()
 	r.attachSender(0, "/queues/"+queue)
@@ -35,8 +36,8 @@ func TestDeliveriesKeepToTheWindowAndSettleByRange(t *testing.T) {
 	r.attachReceiver(0, source(queue))
 	r.send(r.flow(next, 1).Uint(0).Uint(r.frame.Number(wire10.AttachDeliveryCount, 0)).Uint(4))
 	first := r.await(wire10.TransferCode).Number(wire10.TransferID, 0)
-	r.send(r.flow(next+1, 0).Skip(5).Bool(true))
-	require.EqualValues(t, wire10.FlowCode, r.await(wire10.FlowCode, wire10.TransferCode).Code, "the echo, and no second transfer")
+	r.begin(1, 1)
+	require.EqualValues(t, wire10.BeginCode, r.await(wire10.BeginCode, wire10.TransferCode).Code, "the answer, and no second transfer")
 
 	r.send(r.flow(next+1, 10))
 	for range 3 {

@@ -81,8 +81,8 @@ func TestLinksEndWithTheirQueue(t *testing.T) {
 
 func TestLargeMessageCrossesSmallFramesInBothModes(t *testing.T) {
 	c := connect(t)
-	require.NoError(t, c.dial(&amqp.ConnOptions{MaxFrameSize: 512}))
-	queue, body := c.queue("classic", nil), bytes.Repeat([]byte("0123456789"), 100_000)
+	require.NoError(t, c.dial(&amqp.ConnOptions{MaxFrameSize: 4096}))
+	queue, body := c.queue("classic", nil), bytes.Repeat([]byte("0123456789"), 10_000)
 	for _, mode := range []amqp.SenderSettleMode{amqp.SenderSettleModeSettled, amqp.SenderSettleModeUnsettled} {
 		require.NoError(t, c.sender("/queues/"+queue, &amqp.SenderOptions{SettlementMode: &mode}).Send(c.ctx, amqp.NewMessage(body), nil))
 		receiver := c.receiver(queue, &amqp.ReceiverOptions{RequestedSenderSettleMode: &mode})

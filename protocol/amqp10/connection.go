@@ -192,7 +192,7 @@ func (c *connection) force(reason string) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.forced = true
-	c.post(func() error { return connectionForced.errorf("%s", reason) })
+	c.post(func() error { return connectionForced.errorf("Connection forced: %q", reason) })
 }
 
 func (c *connection) state() protocol.ClientState {

@@ -3,6 +3,7 @@ package convert
 import (
 	"bytes"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/protocol/wire091"
+	"github.com/warrenmq/warren/protocol/wire10"
 	"github.com/warrenmq/warren/storage/message"
 )
 
@@ -140,4 +142,39 @@ func BenchmarkChangingEnvelopes(b *testing.B) {
 			}
 		}
 	})
+}
+
+func TestAnyBareMessageKeepsItsBytes(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	decoder := Decoder{Native: true, Untrusted: true}
+	var encoder Encoder
+	for range 2000 {
+		var encoded []byte
+		text := func() string { return strings.ToValidUTF8(string(randomText(random)), "?") }
+		for code := uint64(wire10.MessageAnnotationsSection); code <= wire10.FooterSection; code++ {
+			switch isBody := code == wire10.DataSection; {
+			case isBody && random.IntN(4) == 0:
+				encoded = wire10.AppendBytes(wire10.AppendDescriptor(encoded, wire10.ValueSection), wire10.String, text())
+			case isBody:
+				for range 1 + random.IntN(2) {
+					encoded = wire10.AppendBytes(wire10.AppendDescriptor(encoded, code), wire10.Binary, randomText(random))
+				}
+			case random.IntN(2) == 0 || code == wire10.SequenceSection || code == wire10.ValueSection:
+			case code == wire10.PropertiesSection:
+				encoded = wire10.BeginComposite(encoded, code).Text(wire10.String, text()).Skip(2).Text(wire10.String, text()).End()
+			default:
+				b, pairs := wire10.Begin(wire10.AppendDescriptor(encoded, code), wire10.Map)
+				encoded = pairs.End(wire10.AppendBytes(wire10.AppendBytes(b, wire10.Symbol, "x-key"), wire10.String, text()), 2)
+			}
+		}
+		var m message.Message
+		require.NoError(t, decoder.Decode(encoded, &m))
+		head, body := encoder.AppendDelivery(nil, &m, true)
+		var sent, got wire10.Message
+		require.NoError(t, sent.Decode(encoded))
+		require.NoError(t, got.Decode(append(head, body...)))
+		require.Equal(t, sent.Bare, got.Bare)
+		require.Equal(t, sent.Footer, got.Footer)
+		require.Equal(t, sent.MessageAnnotations.Get("x-key"), got.MessageAnnotations.Get("x-key"))
+	}
 }

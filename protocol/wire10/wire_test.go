@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -92,6 +93,84 @@ func FuzzMessage(f *testing.F) {
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		if m := new(Message); m.Decode(encoded) == nil {
 			require.True(t, bytes.Contains(encoded, m.Bare) && bytes.HasSuffix(m.Bare, m.Body))
+		}
+	})
+}
+
+// appendRandom appends a value of any kind, and returns what reading it must give.
+func appendRandom(random *rand.Rand, b []byte, depth int) ([]byte, any) {
+	n := random.Uint64() >> random.IntN(65)
+	switch random.IntN(6 + min(depth, 1)) {
+	case 0:
+		return AppendNull(b), nil
+	case 1:
+		return AppendBool(b, n%2 == 0), n%2 == 0
+	case 2:
+		width := random.IntN(4)
+		n >>= 64 - 8<<width
+		return AppendUnsigned(b, Ubyte+Kind(width), n), n
+	case 3:
+		width := random.IntN(4)
+		signed := int64(random.Uint64()) >> (64 - 8<<width) >> random.IntN(64)
+		return AppendSigned(b, Byte+Kind(width), signed), signed
+	case 4:
+		return AppendFloat(b, Double, float64(n)/3), float64(n) / 3
+	case 5:
+		text := strings.Repeat("x", random.IntN(300))
+		return AppendBytes(b, Binary+Kind(random.IntN(3)), text), text
+	}
+	b, list := Begin(b, List)
+	elements := make([]any, random.IntN(5))
+	for i := range elements {
+		b, elements[i] = appendRandom(random, b, depth-1)
+	}
+	return list.End(b, len(elements)), elements
+}
+
+func read(v Value) (found any) {
+	switch kind := v.Kind(); {
+	case kind == Bool:
+		found, _ = v.Bool()
+	case kind >= Ubyte && kind <= Ulong:
+		found, _ = v.Unsigned()
+	case kind >= Byte && kind <= Long:
+		found, _ = v.Signed()
+	case kind == Double:
+		found, _ = v.Float()
+	case kind >= Binary && kind <= Symbol:
+		found = string(v.Data)
+	case kind == List:
+		elements := []any{}
+		for element := range v.Elements() {
+			elements = append(elements, read(element))
+		}
+		found = elements
+	}
+	return found
+}
+
+func TestAnyValueReadsAsWrittenAndNoPartOfItDoes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 5000 {
+		encoded, want := appendRandom(random, nil, 4)
+		v := whole(t, encoded)
+		require.NoError(t, v.Validate())
+		require.Equal(t, want, read(v))
+		_, _, err := Cut(encoded[:random.IntN(len(encoded))])
+		require.Error(t, err)
+	}
+}
+
+func FuzzFrame(f *testing.F) {
+	f.Add(EndFrame(BeginFrame(nil, 1, AttachCode).Text(String, "link").Uint(7).Bool(true).End(), 0))
+	f.Fuzz(func(t *testing.T, encoded []byte) {
+		var frame Frame
+		if size, err := frame.Cut(encoded, MinFrameMax); err == nil && size > 0 {
+			require.LessOrEqual(t, size, MinFrameMax)
+			require.True(t, bytes.HasSuffix(encoded[:size], frame.Payload))
+			for _, v := range frame.Fields {
+				read(v)
+			}
 		}
 	})
 }

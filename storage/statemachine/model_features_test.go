@@ -39,14 +39,17 @@ func (m *model) wake() (woken bool) {
 }
 
 func (m *model) retry(msg modelMessage, outcome queue.Outcome) {
-	r := m.settings.Retry
-	if r.Type != "all" && r.Type != map[queue.Outcome]string{queue.Fail: "failed", queue.Requeue: "returned"}[outcome] {
+	r, attempts := m.settings.Retry, msg.deliveries
+	if outcome == queue.Release {
+		msg.deliveries, msg.released = attempts-1, true
+	}
+	if r.Type != "all" && r.Type != map[queue.Outcome]string{queue.Fail: "failed", queue.Requeue: "returned", queue.Release: "returned"}[outcome] {
 		m.insert(msg)
 		return
 	}
-	delay := r.Min * msg.deliveries
+	delay := r.Min * attempts
 	if r.Multiplier != 0 {
-		delay = int64(min(float64(r.Min)*math.Pow(r.Multiplier, float64(msg.deliveries-1)), 1e9))
+		delay = int64(min(float64(r.Min)*math.Pow(r.Multiplier, float64(attempts-1)), 1e9))
 	}
 	m.wait(msg, min(after(m.now, min(delay, r.Max)), m.deadlineOf(msg)))
 }
@@ -68,7 +71,7 @@ func (m *model) claim(ids []uint64) *modelConsumer {
 		c.delivered++
 		c.unsettled[c.delivered] = msg
 		m.effects.deliveries = append(m.effects.deliveries,
-			Delivery{Consumer: c.id, Number: c.delivered, ID: msg.id, Cost: msg.cost, Redelivered: msg.deliveries > 0})
+			Delivery{Consumer: c.id, Number: c.delivered, ID: msg.id, Cost: msg.cost, Redelivered: msg.deliveries > 0 || msg.released})
 		return true
 	})
 	m.serve()

@@ -33,6 +33,7 @@ type modelMessage struct {
 	size, cost              int64
 	enqueued, deadline, due Time
 	deliveries              int64
+	released                bool
 }
 
 type modelConsumer struct {
@@ -248,7 +249,7 @@ func (m *model) tellStarving() {
 func (m *model) deliver(c *modelConsumer) {
 	msg := m.pop()
 	c.delivered, c.messages, c.bytes = c.delivered+1, c.messages-1, c.bytes-msg.cost
-	made := Delivery{Consumer: c.id, Number: c.delivered, ID: msg.id, Cost: msg.cost, Redelivered: msg.deliveries > 0}
+	made := Delivery{Consumer: c.id, Number: c.delivered, ID: msg.id, Cost: msg.cost, Redelivered: msg.deliveries > 0 || msg.released}
 	if m.settings.CountDeliveries {
 		made.Count = uint32(msg.deliveries)
 	}
@@ -313,7 +314,7 @@ func (m *model) settle(c *modelConsumer, outcome queue.Outcome, span queue.Span)
 			m.kill(msg, queue.Rejected)
 		case c.Claim != nil:
 			m.insert(msg)
-		case m.settings.DeliveryLimit != queue.None && msg.deliveries == m.settings.DeliveryLimit+1:
+		case outcome != queue.Release && m.settings.DeliveryLimit != queue.None && msg.deliveries == m.settings.DeliveryLimit+1:
 			m.kill(msg, queue.OverDeliveryLimit)
 		default:
 			m.retry(msg, outcome)

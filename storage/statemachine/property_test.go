@@ -166,7 +166,7 @@ func (c *comparison) consumerCommand() {
 	case choice < 9:
 		first := c.Uint64N(consumer.delivered + 2)
 		span := queue.Span{First: first, Last: first + oneOf[uint64](c.Rand, 0, 3, pageSize)}
-		outcome := oneOf(c.Rand, queue.Acknowledge, queue.Requeue, queue.Fail, queue.Reject)
+		outcome := oneOf(c.Rand, queue.Acknowledge, queue.Requeue, queue.Fail, queue.Release, queue.Reject)
 		c.machine.Settle(&c.step, consumer.id, outcome, []queue.Span{span})
 		c.model.settle(consumer, outcome, span)
 	default:

@@ -75,3 +75,14 @@ func TestNodeAmqplib(t *testing.T) {
 		"npm", "ci", "--prefix", directory, "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund")
 	runPatterns(t, "node", filepath.Join(directory, "patterns.js"))
 }
+
+func TestProton(t *testing.T) {
+	t.Parallel()
+	need(t, "Debian's python3-qpid-proton", python, "-c", "import proton, pika")
+	script := filepath.Join(copyOf(t, "proton"), "exchange.py")
+	require.Equal(t, []string{
+		"sent: ACCEPTED", "unroutable: RELEASED",
+		"received: {'order': 7} in red", "again: {'order': 7}", "large: 300000 bytes",
+		"from pika: b'older'", "reply: 49", "filtered: 3",
+	}, linesOf(t, command(t, python, script, testnode.SharedURL(t), uniqueName())))
+}

@@ -132,3 +132,17 @@ func BenchmarkTopic(b *testing.B) {
 		f.Route(m, keys, &f.route)
 	}
 }
+
+func TestLocalRandomChoosesOneLocalQueueEachTime(t *testing.T) {
+	f := withExchanges(t, "x-local-random", "work")
+	f.Local = func(name string) bool { return name != "far" }
+	f.bindQueue("work", "", "far")
+	require.Empty(t, f.queuesFor("work", "key"))
+	f.bindQueue("work", "", "a")
+	f.bindQueue("work", "", "b")
+	chosen := map[string]bool{}
+	for range 100 {
+		chosen[strings.Join(f.queuesFor("work", "key"), ",")] = true
+	}
+	require.Equal(t, map[string]bool{"a": true, "b": true}, chosen)
+}
