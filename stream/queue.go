@@ -2,7 +2,6 @@ package stream
 
 import (
 	"errors"
-	"math"
 	"sync"
 
 	"github.com/warrenmq/warren/protocol/convert"
@@ -103,17 +102,24 @@ func (s *Stream) SubscribeTo(selection Selection, options queue.SubscribeOptions
 	return subscription, nil
 }
 
+// resolveSelection resumes a named consumer that gives no start. One with a new name starts at the end, and
+// that is stored at once: were it to leave before its first ack, it would otherwise start at a later end.
 func (s *Stream) resolveSelection(selection Selection) (segment.Bound, error) {
-	if selection.Start.Origin == 0 && selection.Name != "" {
-		offset, found, err := s.StoredOffset(selection.Name)
-		if err != nil {
-			return segment.Bound{}, err
-		}
-		if found {
-			selection.Start = offsetlog.Start{Origin: offsetlog.Offset, Offset: min(offset, math.MaxInt64) + 1}
-		}
+	if selection.Start.Origin != 0 || selection.Name == "" {
+		return s.resolve(selection.Start)
 	}
-	return s.resolve(selection.Start)
+	// The offset that is stored precedes the position, and wraps around before zero, as a client's -1 does.
+	offset, found, err := s.StoredOffset(selection.Name)
+	if err != nil {
+		return segment.Bound{}, err
+	} else if found {
+		return s.resolve(offsetlog.Start{Origin: offsetlog.Offset, Offset: offset + 1})
+	}
+	bound, err := s.resolve(selection.Start)
+	if err == nil {
+		_, err = s.ask(storeCommand, selection.Name, bound.Offset-1)
+	}
+	return bound, err
 }
 
 // relayID is the id under which a node offers its replica to consumers on nodes that have none. No queue's is that high.

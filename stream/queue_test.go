@@ -103,6 +103,19 @@ func TestNamedConsumerResumesAtItsFirstUnsettledMessage(t *testing.T) {
 	})
 }
 
+func TestNewNameKeepsItsPlaceBeforeItsFirstAck(t *testing.T) {
+	onEachKindOfNode(t, func(t *testing.T, c *cluster, id int) {
+		for _, name := range []string{"on the empty stream", "later"} {
+			named := field.Table{}.Append("x-stream-consumer-name", field.Text(name))
+			consumer := c.consume(id, 9, 9, named)
+			queuetest.Publish(t, c.nodes[id], queuetest.Persistent(name))
+			consumer.Expect(name)
+			consumer.Close()
+			c.consume(id, 9, 9, named).Expect(name)
+		}
+	})
+}
+
 func TestDeletionCancelsConsumersAndRemovesFiles(t *testing.T) {
 	onEachKindOfNode(t, func(t *testing.T, c *cluster, id int) {
 		c.fill(id, 0, 20)

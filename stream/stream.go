@@ -62,11 +62,11 @@ func (s *Stream) send(command []byte, done func(error)) {
 	})
 }
 
-func (s *Stream) ask(kind uint64, name string) (numbers []uint64, err error) {
+func (s *Stream) ask(kind uint64, name string, arguments ...uint64) (numbers []uint64, err error) {
 	if len(name) > offsetlog.MaxNameSize {
 		return nil, offsetlog.ErrName
 	}
-	command := remote.Command{Verb: remote.Special, Data: appendCommand(nil, kind, name)}
+	command := remote.Command{Verb: remote.Special, Data: appendCommand(nil, kind, name, arguments...)}
 	err = s.client.Ask(command, func(result *remote.Event) { numbers = result.Numbers })
 	return numbers, err
 }
