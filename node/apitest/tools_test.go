@@ -125,6 +125,34 @@ func TestRouteSaysWhereAMessageWouldGo(t *testing.T) {
 	require.NotContains(t, c.get("definitions/$V").text, "amq.delayed")
 }
 
+func TestToolsNameWhatIsWrong(t *testing.T) {
+	onlyWarren(t, "RabbitMQ has no such routes")
+	c := connect(t)
+	c.declare("q", nil)
+	c.declare("log", object{"x-queue-type": "stream"})
+	const peek, move, route = "queues/$V/q/peek", "queues/$V/q/move", "exchanges/$V/amq.topic/route"
+	for _, bad := range []struct{ path, body, reason string }{
+		{peek, `{"offset": "first"}`, "'offset'"},
+		{peek, `{"offset": -1}`, "offset of 0 or more"},
+		{peek, `{"encoding": "hex"}`, "'encoding'"},
+		{move, ``, "want either 'to'"},
+		{move, `{"to": "log", "to_origin": true}`, "want either 'to'"},
+		{move, `{"to": "log", "count": 0}`, "'count'"},
+		{move, `{"to": "log", "headers": [1]}`, "'headers': want an object"},
+		{move, `{"to": "log", "dry_run": "yes"}`, "'dry_run'"},
+		{move, `{"to": "q"}`, "both the source and the target"},
+		{"queues/$V/log/move", `{"to": "q"}`, "out of stream"},
+		{route, `{"routing_key": 1}`, "'routing_key'"},
+		{route, `{"key": "a"}`, "unknown key 'key'"},
+	} {
+		require.Contains(t, c.expect(http.StatusBadRequest, "POST", bad.path, bad.body).at("reason"), bad.reason)
+	}
+	for _, path := range []string{"queues/$V/absent/peek", "exchanges/$V/absent/route"} {
+		c.expect(http.StatusNotFound, "POST", path, object{})
+	}
+	c.newUser("management", ".*", ".*", "").expect(http.StatusUnauthorized, "POST", route, object{})
+}
+
 func TestMoveThatIsCutShortLosesNothing(t *testing.T) {
 	onlyWarren(t, "needs warren processes of its own")
 	for _, queueType := range consumingTypes {

@@ -16,6 +16,7 @@ var checkVerbs = []verb{
 	probe("check_alarms", "alarms", "Check that no node has an alarm", "No node reported an alarm"),
 	probe("check_local_alarms", "local-alarms", "Check that this node has no alarm", "The node reported no local alarms"),
 	probe("check_virtual_hosts", "virtual-hosts", "Check that every virtual host runs", "All virtual hosts are running"),
+	probe("check_if_metadata_store_is_initialized", "metadata-store/initialized", "Check that the node has the topology", "The metadata store is initialized"),
 	probe("check_port_listener PORT", "port-listener", "Check that the node listens on a port", "A listener for that port is running"),
 	probe("check_protocol_listener PROTOCOL", "protocol-listener", "Check that the node listens for a protocol", "A listener for that protocol is running"),
 	probe("check_if_node_is_quorum_critical", quorumCritical, "Check that no queue would lose its majority without the node", "The node is not quorum critical"),

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/warrenmq/warren/protocol"
 )
 
 // list is a verb that prints what a route lists. Each column is a name, and after "=" the path of its field if that differs.
@@ -31,11 +33,15 @@ var listVerbs = verbsOf(
 		more: "durable auto_delete exclusive arguments type state policy operator_policy effective_policy_definition node pid=node leader members online " +
 			"messages_ready messages_unacknowledged message_bytes message_bytes_ready message_bytes_unacknowledged consumers single_active_consumer_tag " +
 			"internal messages_delayed duplicates_dropped deduplication_ids delivery_limit delivery_limit_reached"},
+	list{name: "list_unresponsive_queues", what: "queues that cannot be reached", route: "queues/{vhost}", usual: "name", more: "type state durable auto_delete arguments node",
+		keep: func(_ *call, row object) bool { return row["state"] != "running" }},
 	list{name: "list_exchanges", what: "exchanges", route: "exchanges/{vhost}", usual: "name type", more: "durable auto_delete internal arguments policy messages_delayed"},
 	list{name: "list_bindings", what: "bindings", route: "bindings/{vhost}", more: "vhost",
 		usual: "source_name=source source_kind destination_name=destination destination_kind=destination_type routing_key arguments"},
 	list{name: "list_connections", what: "connections", route: "connections", usual: "user peer_host peer_port state", more: connectionColumns,
 		keep: func(_ *call, row object) bool { return row["protocol"] != "stream" }},
+	list{name: "list_amqp10_connections", what: "AMQP 1.0 connections", route: "connections", usual: "user peer_host peer_port state", more: connectionColumns,
+		keep: func(_ *call, row object) bool { return row["protocol"] == protocol.AMQP10 }},
 	list{name: "list_channels", what: "channels", route: "channels", usual: "pid=name user consumer_count messages_unacknowledged",
 		more: "name number connection=connection_details.name node vhost state transactional confirm messages_unconfirmed prefetch_count global_prefetch_count"},
 	list{name: "list_consumers", what: "consumers", route: "consumers/{vhost}", more: "activity_status",
@@ -62,6 +68,7 @@ var listVerbs = verbsOf(
 			f.Bool("global", false, "of every user")
 		}},
 	list{name: "list_feature_flags", what: "feature flags", route: "feature-flags", usual: "name state", more: "stability provided_by desc"},
+	list{name: "list_deprecated_features", what: "features that RabbitMQ has deprecated", route: "deprecated-features", usual: "name deprecation_phase", more: "state provided_by desc"},
 	list{name: "list_stream_connections", what: "stream connections", route: "stream/connections", usual: "conn_name=name",
 		more: "user peer_host peer_port connection_state=state heartbeat=timeout " + connectionColumns},
 	list{name: "list_stream_publishers", what: "stream publishers", route: "stream/publishers/{vhost}",

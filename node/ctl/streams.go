@@ -2,7 +2,9 @@ package ctl
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,6 +26,12 @@ var streamVerbs = []verb{
 			f.Int("initial-cluster-size", 0, "how many replicas each has")
 		}},
 	{use: "delete_super_stream NAME", short: "Delete a super stream and its partitions", run: deleteSuperStream},
+	{use: "list_stream_consumer_groups", short: "List the groups of single active consumers", run: listGroups},
+	{use: "list_stream_group_consumers", short: "List the consumers in such a group", run: listGroupConsumers,
+		example: "list_stream_group_consumers --stream invoices-0 --reference billing", flags: func(f *pflag.FlagSet) {
+			f.String("stream", "", "the group's stream")
+			f.String("reference", "", "the group's name")
+		}},
 }
 
 const superStreamMark = "x-super-stream"
@@ -124,4 +132,61 @@ func deleteSuperStream(c *call) error {
 		return err
 	}
 	return c.passed("Super stream %s has been deleted", name)
+}
+
+type groupConsumer struct {
+	ID         int `json:"subscription_id"`
+	Active     bool
+	Queue      struct{ Name string }
+	Connection struct{ Name string } `json:"connection_details"`
+	Properties map[string]string
+}
+
+// consumerGroups returns the single active consumers by stream and reference.
+func (c *call) consumerGroups() (map[[2]string][]groupConsumer, error) {
+	var consumers []groupConsumer
+	err := c.change(get, path("stream/consumers", c.vhost), nil, &consumers)
+	groups := make(map[[2]string][]groupConsumer)
+	for _, consumer := range consumers {
+		if key := [2]string{consumer.Queue.Name, consumer.Properties["name"]}; consumer.Properties["single-active-consumer"] == "true" {
+			groups[key] = append(groups[key], consumer)
+		}
+	}
+	return groups, err
+}
+
+func listGroups(c *call) error {
+	groups, err := c.consumerGroups()
+	if err != nil {
+		return err
+	}
+	c.say("Listing stream consumer groups ...")
+	var rows []object
+	for _, key := range slices.SortedFunc(maps.Keys(groups), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
+		rows = append(rows, object{"stream": key[0], "reference": key[1], "consumers": len(groups[key])})
+	}
+	return c.table([]string{"stream", "reference", "consumers"}, rows)
+}
+
+func listGroupConsumers(c *call) error {
+	key := [2]string{c.text("stream"), c.text("reference")}
+	if key[0] == "" || key[1] == "" {
+		return misuse(c.command, "want --stream and --reference")
+	}
+	groups, err := c.consumerGroups()
+	if err != nil {
+		return err
+	} else if groups[key] == nil {
+		return failf(exitUnavailable, "stream '%s' has no group '%s'", key[0], key[1])
+	}
+	c.say("Listing group consumers ...")
+	var rows []object
+	for _, consumer := range groups[key] {
+		state := "inactive"
+		if consumer.Active {
+			state = "active"
+		}
+		rows = append(rows, object{"subscription_id": consumer.ID, "connection_name": consumer.Connection.Name, "state": state})
+	}
+	return c.table([]string{"subscription_id", "connection_name", "state"}, rows)
 }

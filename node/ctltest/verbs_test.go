@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+	streamamqp "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/amqp"
+	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
 	"github.com/stretchr/testify/require"
 )
 
@@ -114,7 +116,7 @@ func TestConnectionsAndAlarms(t *testing.T) {
 	o.ctl("close_all_connections lunch")
 	require.Contains(t, receive(t, closed).Reason, "lunch")
 
-	for _, check := range []string{"ping", "check_running", "check_alarms", "check_port_connectivity", "check_protocol_listener prometheus", "-n rabbit status"} {
+	for _, check := range []string{"ping", "check_running", "check_if_metadata_store_is_initialized", "list_deprecated_features", "check_alarms", "check_port_connectivity", "check_protocol_listener prometheus", "-n rabbit status"} {
 		o.ctl(check)
 	}
 	o.fails(69, "No active listener", "check_port_listener 1")
@@ -126,4 +128,27 @@ func TestConnectionsAndAlarms(t *testing.T) {
 	o.ctl("set_disk_free_limit mem_relative 0")
 	o.ctl("check_alarms")
 	o.fails(65, "want a size", "set_disk_free_limit plenty")
+}
+
+func TestStreamConsumerGroupsAreListed(t *testing.T) {
+	t.Parallel()
+	o := start(t)
+	o.ctl("declare queue log --type stream")
+	environment, err := stream.NewEnvironment(stream.NewEnvironmentOptions().SetUri("rabbitmq-stream://guest:guest@" + o.Address("stream") + "/"))
+	require.NoError(t, err)
+	defer environment.Close()
+	fromFirst := stream.NewSingleActiveConsumer(func(string, bool) stream.OffsetSpecification { return stream.OffsetSpecification{}.First() })
+	for range 2 {
+		_, err = environment.NewConsumer("log", func(stream.ConsumerContext, *streamamqp.Message) {},
+			stream.NewConsumerOptions().SetConsumerName("billing").SetSingleActiveConsumer(fromFirst))
+		require.NoError(t, err)
+	}
+	o.prints("list_stream_consumer_groups", "log billing 2")
+	eventually(t, "one of the two is active", func() bool {
+		rows := o.ctl("list_stream_group_consumers --stream log --reference billing")
+		return strings.Contains(rows, "\tactive\n") && strings.Contains(rows, "\tinactive\n")
+	})
+	o.fails(69, "no group 'other'", "list_stream_group_consumers --stream log --reference other")
+	o.prints("list_amqp10_connections")
+	o.prints("list_unresponsive_queues")
 }

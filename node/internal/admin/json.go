@@ -2,6 +2,7 @@ package admin
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -89,7 +90,8 @@ type Table field.Table
 func (t *Table) UnmarshalJSON(text []byte) error {
 	table, err := field.TableFromJSON(text)
 	if *t = Table(table); err != nil {
-		return fmt.Errorf("arguments, headers or a definition: %w", err)
+		// The decoder adds the field's name only to a mismatch of its own.
+		return cmp.Or(json.Unmarshal(text, new(map[string]json.RawMessage)), fmt.Errorf("arguments, headers or a definition: %w", err))
 	}
 	return nil
 }

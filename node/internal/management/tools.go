@@ -1,6 +1,7 @@
 package management
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"net/http"
@@ -53,9 +54,7 @@ func move(r *request) (any, error) {
 		Headers  admin.Table   `json:"headers"`
 		DryRun   admin.Flag    `json:"dry_run"`
 	}
-	// A misspelt dry_run or filter must not move everything.
-	text, err := r.body()
-	if err = cmp.Or(err, admin.Decode(text, &body), checkKeys(text, "to", "to_origin", "count", "headers", "dry_run")); err != nil {
+	if err := r.decodeOnly(&body, "to", "to_origin", "count", "headers", "dry_run"); err != nil {
 		return nil, err
 	}
 	wanted := broker.Move{To: body.To, ToOrigin: bool(body.ToOrigin), Headers: field.Table(body.Headers), DryRun: bool(body.DryRun)}
@@ -84,15 +83,19 @@ func move(r *request) (any, error) {
 	})
 }
 
-func checkKeys(text []byte, known ...string) error {
+// decodeOnly refuses any other key: a misspelt dry_run or filter must not move everything.
+func (r *request) decodeOnly(into any, known ...string) error {
 	var given map[string]any
-	_ = admin.Decode(text, &given) // the caller decodes it too, and hears of any fault
+	text, err := r.body()
+	if err == nil && len(bytes.TrimSpace(text)) > 0 {
+		err = cmp.Or(admin.Decode(text, into), admin.Decode(text, &given))
+	}
 	for key := range given {
 		if !slices.Contains(known, key) {
 			return badRequest("unknown key '%s': want some of %v", key, known)
 		}
 	}
-	return nil
+	return err
 }
 
 func traceRoute(r *request) (any, error) {
@@ -101,7 +104,7 @@ func traceRoute(r *request) (any, error) {
 		Headers admin.Table `json:"headers"`
 	}
 	e, err := r.exchange()
-	if err = cmp.Or(err, r.decode(&body), admin.CheckKey(body.Key)); err != nil {
+	if err = cmp.Or(err, r.decodeOnly(&body, "routing_key", "headers"), admin.CheckKey(body.Key)); err != nil {
 		return nil, err
 	}
 	return r.inSession(func(s protocol.Session) (any, error) {

@@ -27,7 +27,6 @@ var queueColumns = []column[ledQueue]{
 	{fine, "rabbitmq_queue_messages_ready_bytes", "Size of ready messages", sum, func(q *ledQueue) float64 { return float64(q.Census.ReadyBytes) }},
 	{fine, "rabbitmq_queue_messages_unacked_bytes", "Size of unacknowledged messages", sum, func(q *ledQueue) float64 { return float64(q.Census.UnacknowledgedBytes) }},
 	{fine, "warren_queue_messages_waiting", "Messages that are delayed or await a retry", sum, func(q *ledQueue) float64 { return float64(q.Census.Waiting) }},
-	{fine, "warren_queue_deduplication_ids", "Ids remembered in order to drop duplicates", sum, func(q *ledQueue) float64 { return float64(q.Census.SeenKeys) }},
 	{fine, "warren_queue_oldest_message_age_seconds", "How long the first ready message has been in its queue", largest, func(q *ledQueue) float64 { return q.age.Seconds() }},
 }
 
@@ -138,7 +137,7 @@ func (p *page) addLossesOfEach(led []ledQueue) {
 				deaths = append(deaths, death{&led[i], reason})
 			}
 		}
-		if led[i].Census.Duplicates > 0 {
+		if led[i].Census.Duplicates > 0 || led[i].Census.SeenKeys > 0 {
 			deduplicating = append(deduplicating, &led[i])
 		}
 	}
@@ -149,5 +148,6 @@ func (p *page) addLossesOfEach(led []ledQueue) {
 	})
 	tabulate(p, []column[*ledQueue]{
 		{fine, "warren_queue_duplicates_dropped_total", "Messages dropped as duplicates", nil, func(q **ledQueue) float64 { return float64((*q).Census.Duplicates) }},
+		{fine, "warren_queue_deduplication_ids", "Ids remembered in order to drop duplicates", sum, func(q **ledQueue) float64 { return float64((*q).Census.SeenKeys) }},
 	}, deduplicating, func(q **ledQueue) labels { return identifyQueue(&(*q).QueueReport) })
 }

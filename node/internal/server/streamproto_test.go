@@ -61,17 +61,21 @@ func TestStreamConnectionsAreListedAndClosedByName(t *testing.T) {
 
 func TestStreamClientLosesWhatItsRightsNoLongerAllow(t *testing.T) {
 	s, client := busyStreamClient(t)
+	_, err := client.Call(wire.KeyCreateSuperStream, &wire.CreateSuperStream{Name: "whole", Partitions: wire.Names{"part"}, Keys: wire.Names{"k"}})
+	require.NoError(t, err)
 	require.NoError(t, s.cluster.Metadata.Update(func(c *metadata.Change) error {
 		c.Put(&metadata.Permission{VHost: "/", User: "guest", Configure: "^$", Write: "^$", Read: "^$"})
 		return nil
 	}))
-	_, _, err := client.Next(true)
+	_, _, err = client.Next(true)
 	require.ErrorContains(t, err, wire.StreamUnavailable.String())
 	for key, body := range map[wire.Key]wire.Body{
 		wire.KeyCreate: &wire.Create{Stream: "t"}, wire.KeyDelete: new(wire.Name("s")), wire.KeyStatistics: new(wire.Name("s")),
 		wire.KeyDeclarePublisher:  &wire.DeclarePublisher{Query: wire.Query{Stream: "s"}},
 		wire.KeySubscribe:         &wire.Subscribe{Stream: "s", Start: wire.Start{Origin: wire.First}},
 		wire.KeyQueryOffset:       &wire.Query{Stream: "s", Reference: "r"},
+		wire.KeyQuerySequence:     &wire.Query{Stream: "s", Reference: "r"},
+		wire.KeyDeleteSuperStream: new(wire.Name("whole")),
 		wire.KeyCreateSuperStream: &wire.CreateSuperStream{Name: "super", Partitions: wire.Names{"p"}, Keys: wire.Names{"k"}},
 	} {
 		_, err := client.Call(key, body)
