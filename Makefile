@@ -3,15 +3,16 @@
 GOLANGCI_LINT_VERSION := v2.12.2
 GOLANGCI_LINT ?= .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 RABBITMQ_ADDRESS := 127.0.0.24
+CONSOLE := node/internal/console
 FUZZ_TIME ?= 20s
 
 # The race detector needs a C compiler, which nothing else here does.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: help build run cluster test lint bench compare footprint parity interop fuzz
+.PHONY: help build run cluster test lint lint-console browser bench compare footprint parity interop fuzz
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build ./warren
 	CGO_ENABLED=0 go build -o warren .
@@ -27,11 +28,20 @@ test: ## Run the tests
 	go test $(RACE) $(ARGS) ./...
 
 lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint
-	go vet -tags interop ./...
-	$(GOLANGCI_LINT) run --build-tags interop ./...
+	go vet -tags interop,browser ./...
+	$(GOLANGCI_LINT) run --build-tags interop,browser ./...
 
 .tools/golangci-lint-%/golangci-lint:
 	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*
+
+lint-console: $(CONSOLE)/node_modules ## Lint and type-check the console's JavaScript (needs npm)
+	cd $(CONSOLE) && npm run --silent lint
+
+$(CONSOLE)/node_modules: $(CONSOLE)/package-lock.json
+	cd $(CONSOLE) && npm ci --ignore-scripts --no-audit --no-fund
+
+browser: ## Test the console in headless Chromium
+	go test -count=1 -tags browser $(ARGS) ./node/consoletest
 
 bench: build ## Measure the broker on localhost
 	./warren bench $(ARGS)

@@ -2,6 +2,9 @@ module github.com/warrenmq/warren
 
 go 1.26.8
 
+// Some npm packages hold Go files.
+ignore node_modules
+
 require (
 	github.com/HdrHistogram/hdrhistogram-go v1.4.0
 	github.com/KimMachineGun/automemlimit v1.0.2
@@ -28,6 +31,7 @@ require (
 	github.com/chromedp/cdproto v0.161.4 // indirect
 	github.com/chromedp/chromedp v0.24.8 // indirect
 	github.com/go-json-experiment/json v0.0.0-20260213210345-44df1a37e875 // indirect
+	github.com/tidwall/btree v1.8.2 // indirect
 	golang.org/x/term v0.49.0 // indirect
 )
 

@@ -20,6 +20,8 @@ type consumer struct {
 	ackTimeout time.Duration
 	meters     meters
 	ended      atomic.Bool
+	// position is one past the offset of the last delivery from a stream, or zero.
+	position atomic.Uint64
 }
 
 func (ch *channel) newConsumer(q *servedQueue) *consumer {
@@ -62,6 +64,7 @@ func (c *consumer) Deliver(deliveries []queue.Delivery) {
 	} else {
 		c.countDeliveries(protocol.Delivered, deliveries)
 	}
+	c.notePosition(deliveries)
 	c.Receiver.Deliver(deliveries)
 }
 

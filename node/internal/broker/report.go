@@ -56,6 +56,8 @@ type Consumer struct {
 	queue.SubscribeOptions
 	Arguments  field.Table
 	AckTimeout time.Duration
+	// Position is one past the offset of the last delivery from a stream, or zero.
+	Position uint64
 }
 
 // Channels lists the connection's channels.
@@ -64,7 +66,7 @@ func (c Connection) Channels() (channels []Channel) {
 		report := Channel{Number: ch.number, ChannelState: ch.state(), Traffic: ch.meter.Read()}
 		c.session.mutex.Lock()
 		for found := range ch.consumers {
-			report.Consumers = append(report.Consumers, Consumer{found.queue.record, found.options, found.arguments, found.ackTimeout})
+			report.Consumers = append(report.Consumers, Consumer{found.queue.record, found.options, found.arguments, found.ackTimeout, found.position.Load()})
 		}
 		c.session.mutex.Unlock()
 		channels = append(channels, report)

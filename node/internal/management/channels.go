@@ -140,7 +140,7 @@ func (r *request) describeConsumers(rows []consumerRow) []any {
 		} else if single {
 			status = "waiting"
 		}
-		return object{
+		described := object{
 			"consumer_tag": c.Tag, "queue": object{"vhost": connection.VHost, "name": c.Queue}, "arguments": c.Arguments.Plain(),
 			"ack_required": !c.AutoAck, "exclusive": c.Exclusive, "prefetch_count": c.Prefetch, "consumer_timeout": c.AckTimeout.Milliseconds(),
 			"active": status != "waiting", "activity_status": status,
@@ -149,6 +149,10 @@ func (r *request) describeConsumers(rows []consumerRow) []any {
 				"user": connection.User, "peer_host": connection.Peer.Host, "peer_port": connection.Peer.Port,
 			},
 		}
+		if c.Position > 0 {
+			described["offset"] = c.Position - 1
+		}
+		return described
 	})(rows)
 }
 

@@ -95,7 +95,9 @@ func (r *request) measureExchanges(records []*metadata.Exchange) (rows []*exchan
 
 func listExchanges(r *request) (any, error) {
 	return listMeasured(r, r.exchanges(), func(e *metadata.Exchange) (_, _ string) { return e.VHost, e.Name },
-		func(records []*metadata.Exchange) []any { return exchangeShape.All(r.measureExchanges(records)) })
+		func(r *request, records []*metadata.Exchange) []any {
+			return exchangeShape.All(r.measureExchanges(records))
+		})
 }
 
 func getExchange(r *request) (any, error) {

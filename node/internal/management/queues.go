@@ -43,7 +43,7 @@ func (r *request) measureQueues(records []*metadata.Queue) []*queueRow {
 
 func listQueues(r *request) (any, error) {
 	return listMeasured(r, r.queues(), func(q *metadata.Queue) (_, _ string) { return q.VHost, q.Name },
-		func(records []*metadata.Queue) []any { return queueShape.All(r.measureQueues(records)) })
+		func(r *request, records []*metadata.Queue) []any { return queueShape.All(r.measureQueues(records)) })
 }
 
 func getQueue(r *request) (any, error) {

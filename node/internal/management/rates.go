@@ -56,7 +56,7 @@ func parseTimes(query url.Values) (t times, err error) {
 func (t *times) checkRoom(rows int) error {
 	const maxSamplesInList = 100_000
 	if rows*len(t.all) > maxSamplesInList {
-		return badRequest("that comes to more than %d samples: ask for fewer, or for a page in order of name", maxSamplesInList)
+		return badRequest("that comes to more than %d samples: ask for fewer, or for a page", maxSamplesInList)
 	}
 	return nil
 }

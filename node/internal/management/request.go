@@ -2,13 +2,13 @@ package management
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/node/internal/admin"
@@ -145,14 +145,23 @@ func each[T, V any](describe func(T) V) func([]T) []any {
 // measured returns a measure that can be shown with the samples that were asked for.
 func (r *request) measured(m *statistics.Measure) measured { return measured{m, &r.times} }
 
-// listMeasured is list for rows that each come with the samples that were asked for.
-func listMeasured[T any](r *request, rows []T, identify func(T) (vhost, name string), describe func([]T) []any) (any, error) {
+// listMeasured is list for rows that each come with the samples that were asked for. It puts them in order without any.
+func listMeasured[T any](r *request, rows []T, identify func(T) (vhost, name string), describe func(*request, []T) []any) (any, error) {
 	var tooLarge error
-	answer, err := list(r, rows, identify, func(rows []T) []any {
+	l := listing.List[T]{Rows: rows, Identify: identify, Describe: func(rows []T) []any {
 		if tooLarge = r.times.checkRoom(len(rows)); tooLarge != nil {
 			return make([]any, len(rows))
 		}
-		return describe(rows)
-	})
-	return answer, cmp.Or(err, tooLarge)
+		return describe(r, rows)
+	}}
+	if len(r.times.all) > 0 && !strings.Contains(r.query.Get("sort"), "_details.avg") { // averages come of the samples
+		bare := *r
+		bare.times = times{}
+		l.Outline = func(rows []T) []any { return describe(&bare, rows) }
+	}
+	answer, err := l.Answer(r.query)
+	if err != nil {
+		return nil, badRequest("%s", err)
+	}
+	return answer, tooLarge
 }

@@ -73,7 +73,7 @@ func (r *request) describeVHosts(vhosts []*metadata.VHost) []any {
 }
 
 func listVHosts(r *request) (any, error) {
-	return listMeasured(r, r.vhosts(), identifyVHost, r.describeVHosts)
+	return listMeasured(r, r.vhosts(), identifyVHost, (*request).describeVHosts)
 }
 
 func putVHost(r *request) (any, error) {

@@ -91,6 +91,8 @@ type Consumer struct {
 	queue.SubscribeOptions
 	Arguments  field.Table
 	AckTimeout time.Duration
+	// Position is as in [broker.Consumer].
+	Position uint64
 }
 
 // Connections lists the clients of every node or, unless the name is empty, the one that has it.
@@ -129,7 +131,7 @@ func channels(connection broker.Connection, measure measurer) (channels []Channe
 			Measure: measure(subject{kind: ofChannel, id: connection.ID, number: found.Number}, figuresOf(found.Traffic)),
 		}
 		for _, c := range found.Consumers {
-			channel.Consumers = append(channel.Consumers, Consumer{c.Queue.Name, c.SubscribeOptions, c.Arguments, c.AckTimeout})
+			channel.Consumers = append(channel.Consumers, Consumer{c.Queue.Name, c.SubscribeOptions, c.Arguments, c.AckTimeout, c.Position})
 		}
 		channels = append(channels, channel)
 	}

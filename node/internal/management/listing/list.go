@@ -37,6 +37,8 @@ type List[T any] struct {
 	Identify func(T) (vhost, name string)
 	// Describe returns an object for each row. Unless the order depends on those, it gets only the rows on the page.
 	Describe func([]T) []any
+	// Outline, unless nil, is a cheaper Describe that serves to order the rows. Describe then gets only those on the page.
+	Outline func([]T) []any
 }
 
 // Answer returns a list or, if the query has a page, a [Page]. Its errors are the query's fault.
@@ -64,10 +66,14 @@ func (l List[T]) Answer(query url.Values) (any, error) {
 	if reversed {
 		slices.Reverse(rows)
 	}
-	if order == "" || order == "name" {
+	switch path := strings.Split(order, "."); {
+	case order == "" || order == "name":
 		page.Items = l.Describe(rows[first:end])
-	} else {
-		page.Items = sortBy(l.Describe(rows), strings.Split(order, "."), reversed)[first:end]
+	case l.Outline != nil:
+		page.Items = l.Describe(sortBy(rows, l.Outline(rows), path, reversed)[first:end])
+	default:
+		objects := l.Describe(rows)
+		page.Items = sortBy(objects, objects, path, reversed)[first:end]
 	}
 	if query.Has("page") {
 		return page, nil
@@ -115,8 +121,8 @@ func (p *Page) locate(query url.Values, count int) (first, end int, err error) {
 	return first, end, nil
 }
 
-// sortBy keeps the order of objects that are equal.
-func sortBy(objects []any, path []string, reversed bool) []any {
+// sortBy orders rows by a field of their objects, and keeps the order of those that are equal.
+func sortBy[T any](rows []T, objects []any, path []string, reversed bool) []T {
 	keys, order := make([]key, len(objects)), make([]int, len(objects))
 	for i, object := range objects {
 		keys[i], order[i] = keyOf(object, path), i
@@ -127,9 +133,9 @@ func sortBy(objects []any, path []string, reversed bool) []any {
 		}
 		return cmp.Or(keys[a].compare(keys[b]), a-b)
 	})
-	sorted := make([]any, len(objects))
+	sorted := make([]T, len(rows))
 	for i, from := range order {
-		sorted[i] = objects[from]
+		sorted[i] = rows[from]
 	}
 	return sorted
 }

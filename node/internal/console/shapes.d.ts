@@ -1,0 +1,79 @@
+// What the console reads of the HTTP API's answers, and the few types that all its files share.
+
+type Child = Node | string | number | false | null | undefined | Child[];
+type Table = Record<string, any>;
+type Query = Record<string, string | number | boolean | null | undefined>;
+
+/** A view's address: the variable parts of its path, and its query. */
+interface Place { names: string[]; query: URLSearchParams }
+/** A view that is `still` is not refreshed by the clock. */
+interface View { title: string; content: Child; still?: boolean }
+type Page = (place: Place) => Promise<View>;
+
+interface Paged<T> { items: T[]; page: number; page_count: number; page_size: number; filtered_count: number; total_count: number }
+interface Details { rate: number; samples?: { sample: number; timestamp: number }[] }
+type Traffic = Partial<Record<`${string}_details`, Details>>;
+interface Named { vhost: string; name: string }
+interface Lengths {
+  messages?: number; messages_ready?: number; messages_unacknowledged?: number;
+  messages_details?: Details; messages_ready_details?: Details; messages_unacknowledged_details?: Details;
+}
+
+interface Overview {
+  cluster_name: string; warren_version: string; message_stats: Traffic; queue_totals: Lengths; exchange_types: { name: string }[];
+  object_totals: Record<'queues' | 'connections' | 'channels' | 'consumers', number>;
+}
+interface Attention { trouble: string; count: number; cases: Concern[] }
+interface Concern extends Named { amount: number; detail: string }
+interface Member {
+  name: string; running: boolean; being_drained: boolean; uptime: number; warren_version: string; fd_used: number; fd_total: number;
+  mem_used: number; mem_limit: number; mem_alarm: boolean; disk_free: number; disk_free_limit: number; disk_free_alarm: boolean;
+}
+
+interface Queue extends Named, Lengths {
+  type: string; state: string; node: string; durable: boolean; auto_delete: boolean; exclusive: boolean; members?: string[];
+  consumers?: number; message_bytes?: number; messages_delayed?: number; oldest_message_at?: number;
+  message_stats?: Traffic; consumer_details: Consumer[];
+}
+interface Offer { source: string; policy?: string | null; value: unknown }
+interface Setting extends Offer { name: string; overridden: Offer[] }
+interface Replica { node: string; role: string; voter: boolean; term: number; last_index: number }
+interface Offsets { first: number; next: number; last_chunk: number; bytes: number; segments: number }
+interface Message {
+  exchange: string; routing_key: string; redelivered: boolean; message_count: number; due?: number;
+  properties: Table; payload: string; payload_bytes: number;
+}
+
+interface Exchange extends Named {
+  type: string; durable: boolean; auto_delete: boolean; internal: boolean; arguments: Table; policy?: string;
+  message_stats?: Traffic; messages_delayed?: number; unroutable: { routing_key: string; count: number; last_at: number }[];
+}
+interface Hop { source: string; destination: string; destination_type: string; routing_key: string; arguments: Table; alternate?: boolean }
+interface Binding extends Hop { vhost: string; properties_key: string }
+
+interface Connection extends Named {
+  user: string; node: string; state: string; protocol: string; channels: number; connected_at: number; timeout: number;
+  auth_mechanism: string; ssl_protocol: string | null; user_provided_name?: string; container_id?: string; client_properties: Table;
+  recv_oct_details: Details; send_oct_details: Details;
+}
+interface Channel extends Named {
+  user: string; confirm: boolean; transactional: boolean; prefetch_count: number; consumer_count: number;
+  messages_unacknowledged: number; messages_unconfirmed: number; message_stats?: Traffic;
+  connection_details: { name: string }; consumer_details: Consumer[];
+}
+interface Consumer {
+  consumer_tag: string; queue: Named; ack_required: boolean; prefetch_count: number; activity_status: string; offset?: number;
+  channel_details: { name: string; connection_name: string; user: string };
+}
+interface Link { link_name: string; target_address?: string; source_address?: string; delivery_count: number; credit: number }
+interface Session { channel_number: number; outgoing_unsettled_deliveries: number; incoming_links: Link[]; outgoing_links: Link[] }
+interface StreamPublisher { queue: Named; publisher_id: number; reference: string; published: number; confirmed: number; errored: number }
+interface StreamConsumer {
+  queue: Named; subscription_id: number; consumed: number; offset: number; offset_lag: number; credits: number; activity_status: string;
+  properties: Table; connection_details: { name: string };
+}
+
+interface User { name: string; tags: string[] | null; password_hash?: string }
+interface VHost extends Lengths { name: string; description: string; tags: string[]; default_queue_type: string; protected_from_deletion: boolean }
+interface Permission { user: string; vhost: string; exchange?: string; configure?: string; write: string; read: string }
+interface Policy extends Named { pattern: string; 'apply-to': string; priority: number; definition: Table }

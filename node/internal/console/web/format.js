@@ -1,0 +1,51 @@
+// Figures as text. One that is not known is a dash, never zero.
+
+const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
+const fine = new Intl.NumberFormat('en', { maximumFractionDigits: 1 });
+const short = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
+
+/** @param {number} [n] */
+export const count = (n) => (n === undefined ? '–' : whole.format(n));
+
+/** @param {number} n */
+export const compact = (n) => short.format(n);
+
+/** @param {number} n @param {string} noun */
+export const counted = (n, noun) => `${count(n)} ${noun}${n === 1 ? '' : 's'}`;
+
+/** @param {number} n */
+export const perSecond = (n) => `${(n < 100 ? fine : whole).format(n)}/s`;
+
+/** @param {Details} [details] */
+export const rate = (details) => perSecond(details?.rate ?? 0);
+
+/** @param {number} [n] */
+export function bytes(n) {
+  if (n === undefined) return '–';
+  const power = Math.min(Math.floor(Math.log2(Math.max(n, 1)) / 10), 5);
+  return `${fine.format(n / 1024 ** power)} ${['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'][power]}`;
+}
+
+/** @param {number} milliseconds */
+export function duration(milliseconds) {
+  const seconds = Math.max(0, Math.floor(milliseconds / 1000));
+  const [minutes, hours, days] = [60, 3600, 86400].map((unit) => Math.floor(seconds / unit));
+  if (days > 0) return `${days} d ${hours % 24} h`;
+  if (hours > 0) return `${hours} h ${minutes % 60} min`;
+  return minutes > 0 ? `${minutes} min ${seconds % 60} s` : `${seconds} s`;
+}
+
+/** @param {number} [since] milliseconds since the Unix epoch */
+export const age = (since) => (since ? duration(Date.now() - since) : '–');
+
+/** In the browser's time zone, as 2026-03-01 09:00:00, which is how Swedish writes it. @param {number} milliseconds */
+export const moment = (milliseconds) => new Date(milliseconds).toLocaleString('sv');
+
+/** @param {unknown} value */
+export const plain = (value) => (typeof value === 'string' && value !== '' ? value : JSON.stringify(value));
+
+/** @param {Table} table */
+export const pairs = (table) => Object.entries(table).map(([name, value]) => `${name}: ${plain(value)}`).join(', ');
+
+/** Names those that hold. @param {Record<string, unknown>} all */
+export const flags = (all) => Object.keys(all).filter((name) => all[name]).join(', ');

@@ -1,0 +1,65 @@
+// What needs attention: what is wrong, where, and the way to the fix.
+
+import { connectionLink, exchangeLink, exchangeName, href, queueLink } from '../address.js';
+import { get, login, search } from '../api.js';
+import { h } from '../dom.js';
+import { count, counted, plain } from '../format.js';
+import { button, code, linkButton, quiet, section } from '../parts.js';
+import { changeLimits } from './nodes.js';
+import { move } from './queue-actions.js';
+
+/** @param {Concern} concern */
+const openQueue = ({ vhost, name }) => linkButton('Open queue', href('queues', vhost, name));
+
+/** @param {Concern} concern */
+const freeRoom = ({ name }) => [
+  linkButton('Largest queues', href('queues') + search({ sort: 'message_bytes', reverse: 1 })),
+  login.has('administrator') && button('Change limits', () => changeLimits(name)),
+];
+
+/** @type {Record<string, {grave?: boolean, say: (concern: Concern) => Child, offer?: (concern: Concern) => Child}>} */
+const troubles = {
+  no_majority: { grave: true, say: (c) => `${c.name} cannot reach a majority of the cluster, so nothing can be declared. Start the nodes that are down.` },
+  node_down: { grave: true, say: (c) => [`${c.name} is down. Start it or, if it is lost for good, run `, code('warren ctl forget_cluster_node'), '.'] },
+  memory_alarm: { grave: true, say: (c) => `${c.name} is over its memory limit, so publishers are blocked.`, offer: freeRoom },
+  disk_alarm: { grave: true, say: (c) => `${c.name} is short of disk space, so publishers are blocked.`, offer: freeRoom },
+  queue_down: { grave: true, say: (c) => [queueLink(c), ' is out of service until more of its nodes are up.'], offer: openQueue },
+  blocked: {
+    grave: true, say: (c) => ['The publisher ', connectionLink(c.name), ` of user ${c.detail} is blocked.`],
+    offer: (c) => linkButton('Open connection', href('connections', c.name)),
+  },
+  replica_behind: { say: (c) => ['A replica of ', queueLink(c), ` is ${count(c.amount)} log entries behind.`], offer: openQueue },
+  unconsumed: {
+    say: (c) => [queueLink(c), ` has grown to ${counted(c.amount, 'message')}, and has no consumer.`],
+    offer: (c) => [linkButton('Peek', href('queues', c.vhost, c.name, 'messages')), button('Move', () => move(c))],
+  },
+  backlog: { say: (c) => [queueLink(c), ` grows faster than its consumers can work, and holds ${counted(c.amount, 'message')}.`], offer: openQueue },
+  unroutable: {
+    say: (c) => [exchangeLink(c), ` had no route for ${counted(c.amount, 'message')}. The latest key was `, code(plain(c.detail)), '.'],
+    offer: (c) => linkButton('Trace the key', href('exchanges', c.vhost, exchangeName(c.name)) + search({ key: c.detail })),
+  },
+};
+
+/** @type {Promise<Attention[]> | null} */
+let reading = null;
+
+/** The badge and the overview ask together, and share one answer. @returns {Promise<Attention[]>} */
+const read = () => (reading ??= get('warren/attention').finally(() => { reading = null; }));
+
+export async function attentionBadge() {
+  const found = await read();
+  const total = found.reduce((sum, kind) => sum + kind.count, 0);
+  const tone = found.some(({ trouble }) => troubles[trouble].grave) ? 'bad' : 'warning';
+  return total > 0 && h('a', { class: `badge ${tone}`, href: href() }, `${count(total)} ${total === 1 ? 'needs' : 'need'} attention`);
+}
+
+export async function attentionSection() {
+  const items = (await read()).flatMap(({ trouble, count: total, cases }) => {
+    const { grave, say, offer } = troubles[trouble];
+    return cases.map((concern, i) => h('li', { class: grave ? 'bad' : 'warning' },
+      h('p', {}, say(concern), concern.vhost.length > 1 && quiet(` In ${concern.vhost}.`),
+        i === cases.length - 1 && total > cases.length && quiet(` And ${count(total - cases.length)} more like this.`)),
+      h('div', { class: 'actions' }, offer?.(concern))));
+  });
+  return section('Needs attention', h('ul', { class: 'attention' }, items.length > 0 ? items : h('li', { class: 'good' }, h('p', {}, 'Nothing needs attention.'))));
+}

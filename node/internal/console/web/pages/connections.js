@@ -1,0 +1,122 @@
+// Connections of every protocol.
+
+import { connectionLink, go, href, queueLink } from '../address.js';
+import { get, path, request } from '../api.js';
+import { chart, flow, samplesFor } from '../chart.js';
+import { ask } from '../dialog.js';
+import { h } from '../dom.js';
+import { age, bytes, compact, count, moment, plain } from '../format.js';
+import { attempt, button, empty, facts, heading, rowButton, section, sideBySide, stateBadge } from '../parts.js';
+import { listing, pager, readPage, table, vhostColumn } from '../table.js';
+import { channelColumns } from './channels.js';
+
+/** @param {number} n */
+const byteRate = (n) => `${bytes(n)}/s`;
+
+/** @param {Connection} connection */
+const close = ({ name }) => ask({
+  title: `Close ${name}?`, text: 'Its unacknowledged messages go back to their queues. The client may connect again.', verb: 'Close', danger: true,
+  fields: [{ name: 'reason', label: 'Reason to give the client', value: 'Closed from the console' }],
+  async act({ reason }) {
+    // A header is given as one character for each byte.
+    await request('DELETE', path`connections/${name}`, undefined, { 'X-Reason': String.fromCharCode(...new TextEncoder().encode(reason)) });
+    go(href('connections'));
+    return `Closed ${name}.`;
+  },
+});
+
+/** @type {import('../table.js').Column<Connection>[]} */
+const columns = [
+  { title: 'Name', sort: 'name', cell: (c) => [connectionLink(c.name), h('div', { class: 'quiet' }, c.user_provided_name ?? c.container_id)] },
+  vhostColumn,
+  { title: 'User', sort: 'user', minor: true, cell: (c) => c.user },
+  { title: 'Protocol', sort: 'protocol', minor: true, cell: (c) => c.protocol },
+  { title: 'State', sort: 'state', cell: (c) => stateBadge(c.state) },
+  { title: 'Channels', sort: 'channels', figure: true, minor: true, cell: (c) => count(c.channels) },
+  { title: 'From client', sort: 'recv_oct_details.rate', figure: true, minor: true, cell: (c) => byteRate(c.recv_oct_details.rate) },
+  { title: 'To client', sort: 'send_oct_details.rate', figure: true, minor: true, cell: (c) => byteRate(c.send_oct_details.rate) },
+  { title: 'Open for', sort: 'connected_at', figure: true, minor: true, cell: (c) => age(c.connected_at) },
+  { title: '', cell: (c) => rowButton('Close', c.name, () => close(c)) },
+];
+
+/** @type {Page} */
+export const connectionsPage = async ({ query }) => ({
+  title: 'Connections',
+  content: [
+    heading('Connections', 'AMQP 0-9-1, AMQP 1.0 and the stream protocol'),
+    await listing({
+      route: (vhost) => (vhost ? path`vhosts/${vhost}/connections` : 'connections'), query, columns,
+      advice: 'No client is connected. Point one at this node’s AMQP port, which is 5672 by default.',
+    }),
+  ],
+});
+
+/** @param {Connection} connection @param {URLSearchParams} query */
+async function channels({ name }, query) {
+  const paged = await readPage(path`connections/${name}/channels`, query);
+  return section('Channels', [table(paged.items, channelColumns, 'The client has opened no channel.'), pager(paged)]);
+}
+
+/** @param {Connection} connection */
+async function sessions({ name }) {
+  /** @type {Session[]} */
+  const all = await get(path`connections/${name}/sessions`);
+  if (all.length === 0) return section('Sessions', empty('The client has begun no session.'));
+  return all.map((session) => section(`Session ${session.channel_number}`, table([...session.incoming_links, ...session.outgoing_links], [
+    { title: 'Link', cell: (l) => l.link_name },
+    { title: 'The client', cell: (l) => (session.incoming_links.includes(l) ? 'sends to' : 'receives from') },
+    { title: 'Address', cell: (l) => l.target_address || l.source_address || 'each message’s own' },
+    { title: 'Deliveries', figure: true, cell: (l) => count(l.delivery_count) },
+    { title: 'Credit', figure: true, cell: (l) => count(l.credit) },
+  ], 'The client has attached no link.'), `${count(session.outgoing_unsettled_deliveries)} unsettled`));
+}
+
+/** @param {Connection} connection */
+async function streamClients({ vhost, name }) {
+  const route = path`stream/connections/${vhost}/${name}`;
+  /** @type {[StreamPublisher[], StreamConsumer[]]} */
+  const [publishers, consumers] = await Promise.all([get(`${route}/publishers`), get(`${route}/consumers`)]);
+  return [
+    section('Publishers', table(publishers, [
+      { title: 'Stream', cell: (p) => queueLink(p.queue) },
+      { title: 'Name', cell: (p) => p.reference || `publisher ${p.publisher_id}` },
+      { title: 'Published', figure: true, cell: (p) => count(p.published) },
+      { title: 'Confirmed', figure: true, cell: (p) => count(p.confirmed) },
+      { title: 'Refused', figure: true, cell: (p) => count(p.errored) },
+    ], 'The client has declared no publisher.')),
+    section('Consumers', table(consumers, [
+      { title: 'Stream', cell: (c) => queueLink(c.queue) },
+      { title: 'Name', cell: (c) => c.properties.name ?? `subscription ${c.subscription_id}` },
+      { title: 'State', cell: (c) => c.activity_status.replace('_', ' ') },
+      { title: 'Consumed', figure: true, cell: (c) => count(c.consumed) },
+      { title: 'Offset', figure: true, cell: (c) => count(c.offset) },
+      { title: 'Credit', figure: true, cell: (c) => count(c.credits) },
+    ], 'The client has subscribed to no stream.')),
+  ];
+}
+
+/** @type {Record<string, (connection: Connection, query: URLSearchParams) => Promise<Child>>} */
+const contents = { 'AMQP 0-9-1': channels, 'AMQP 1-0': sessions, stream: streamClients };
+
+/** @type {Page} */
+export async function connectionPage({ names: [name], query }) {
+  /** @type {Connection} */
+  const c = await get(path`connections/${name}`, samplesFor('minute'));
+  const properties = Object.entries(c.client_properties).filter(([key]) => key !== 'capabilities');
+  return {
+    title: name,
+    content: [
+      heading(name, [stateBadge(c.state), ` ${c.protocol} connection of ${c.user} to ${c.vhost} on ${c.node}`], button('Close', () => close(c), 'danger')),
+      sideBySide(
+        chart('Data rates', [flow('From client', c.recv_oct_details), flow('To client', c.send_oct_details)], byteRate, (n) => `${compact(n)}B`),
+        section('Client', [
+          facts({
+            Connected: moment(c.connected_at), Container: c.container_id ?? false, Login: c.auth_mechanism,
+            TLS: c.ssl_protocol ?? 'none', Heartbeat: c.timeout ? `${c.timeout} s` : 'none',
+          }),
+          facts(Object.fromEntries(properties.map(([key, value]) => [key, plain(value)]))),
+        ])),
+      await attempt(() => contents[c.protocol](c, query)),
+    ],
+  };
+}

@@ -1,0 +1,48 @@
+// What a stream shows in the place of a queue's lengths and consumers.
+
+import { connectionLink } from '../address.js';
+import { get, path } from '../api.js';
+import { bytes, count } from '../format.js';
+import { fault, reasonOf, section, tiles } from '../parts.js';
+import { table } from '../table.js';
+import { queuePath } from './queue-actions.js';
+
+/** @param {Queue} queue @param {Offsets} offsets @param {StreamConsumer[]} native those that use the stream protocol */
+function readers(queue, offsets, native) {
+  const rows = [
+    ...queue.consumer_details.map((c) => ({
+      name: c.consumer_tag, connection: c.channel_details.connection_name, protocol: 'AMQP', status: c.activity_status, offset: c.offset, end: offsets.next - 1,
+    })),
+    // These are sent whole chunks, and their offset is the start of one.
+    ...native.map((c) => ({
+      name: c.properties.name ?? `subscription ${c.subscription_id}`, connection: c.connection_details.name, protocol: 'stream',
+      status: c.activity_status, offset: c.consumed > 0 ? c.offset : undefined, end: offsets.last_chunk,
+    })),
+  ];
+  return section('Consumers', table(rows, [
+    { title: 'Name', cell: (c) => c.name },
+    { title: 'Connection', cell: (c) => connectionLink(c.connection) },
+    { title: 'Protocol', minor: true, cell: (c) => c.protocol },
+    { title: 'State', minor: true, cell: (c) => c.status.replace('_', ' ') },
+    { title: 'Offset', figure: true, cell: (c) => count(c.offset) },
+    { title: 'Lag', figure: true, cell: (c) => count(c.offset === undefined ? undefined : Math.max(0, c.end - c.offset)) },
+  ], 'No one is reading this stream. You can, under Messages.'));
+}
+
+/** @param {Queue} queue @returns {Promise<Child[]>} its figures, and its consumers */
+export async function streamSummary(queue) {
+  try {
+    /** @type {[Offsets, StreamConsumer[]]} */
+    const [offsets, native] = await Promise.all([get(`warren/${queuePath(queue)}/offsets`), get(path`stream/consumers/${queue.vhost}`, { name: queue.name })]);
+    const held = offsets.next - offsets.first;
+    return [
+      tiles({
+        'First offset': count(held ? offsets.first : undefined), 'Last offset': count(held ? offsets.next - 1 : undefined),
+        Messages: count(held), Size: bytes(offsets.bytes), Segments: count(offsets.segments),
+      }),
+      readers(queue, offsets, native.filter((c) => c.queue.name === queue.name)),
+    ];
+  } catch (error) {
+    return [fault(`The offsets are not known: ${reasonOf(error)}`)];
+  }
+}
