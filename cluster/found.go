@@ -1,10 +1,12 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/warrenmq/warren/cluster/internal/gossip"
@@ -16,10 +18,11 @@ import (
 const (
 	pledgeService = "cluster.pledge"
 	// pledgeLifetime frees a node from a founder that died before it had founded.
-	pledgeLifetime = 3 * time.Second
+	pledgeLifetime = askTimeout + time.Second
 	// meetInterval spaces a new node's attempts to meet the hosts that it is to join.
 	meetInterval = 250 * time.Millisecond
-	askTimeout   = time.Second
+	// askTimeout has room for a handshake with a node that is far away or busy.
+	askTimeout = 5 * time.Second
 )
 
 type pledge struct {
@@ -65,10 +68,18 @@ func (c *Cluster) gatherPledges(ctx context.Context, seen []gossip.Card) error {
 	}
 	ctx, release := context.WithTimeout(ctx, askTimeout)
 	defer release()
-	for _, card := range seen {
-		if _, err := c.Transport.CallAddress(ctx, card.Address, pledgeService, nil); err != nil {
-			return fmt.Errorf("%s: %w", card.Name, err)
-		}
+	var asking sync.WaitGroup
+	refusals := make([]error, len(seen))
+	for i, card := range seen {
+		asking.Go(func() {
+			if _, err := c.Transport.CallAddress(ctx, card.Address, pledgeService, nil); err != nil {
+				refusals[i] = fmt.Errorf("%s: %w", card.Name, err)
+			}
+		})
+	}
+	asking.Wait()
+	if err := cmp.Or(refusals...); err != nil {
+		return err
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()

@@ -20,6 +20,8 @@ const (
 	majorityWait = 4 * time.Second
 	// linkWait is how long it waits for links to the members that gossip shows.
 	linkWait = time.Second
+	// welcomeWait is how long it waits to hear if it is refused. It asks again once it runs.
+	welcomeWait = time.Second
 )
 
 func (c *Cluster) startAmongOthers(ctx context.Context) error {
@@ -104,6 +106,8 @@ func (c *Cluster) checkWelcome(ctx context.Context) error {
 		return fmt.Errorf("this node holds its own data, and %s holds another cluster's: two cannot be merged. "+
 			"Start this node without --join, or with an empty --data-dir", foreign)
 	}
+	ctx, release := context.WithTimeout(ctx, welcomeWait)
+	defer release()
 	return c.askAfterSelf(ctx)
 }
 

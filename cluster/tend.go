@@ -14,7 +14,7 @@ const (
 	// maxVoters keeps changes quick in a large cluster. The other nodes only follow.
 	maxVoters = 5
 
-	restInterval = 500 * time.Millisecond
+	restInterval, catchUpTimeout = 500 * time.Millisecond, 2 * time.Second
 	// searchInterval spaces the attempts to meet members that are missing. The hosts to join are also tried at every tenth.
 	searchInterval = time.Second
 )
@@ -61,7 +61,7 @@ func (c *Cluster) tendSelf() error {
 	if placed && c.registered() {
 		return nil
 	}
-	ctx, release := context.WithTimeout(c.stopped, 2*askTimeout)
+	ctx, release := context.WithTimeout(c.stopped, catchUpTimeout)
 	defer release()
 	if err := c.Metadata.CatchUp(ctx); err != nil { // a stale view could refuse the node wrongly
 		return err

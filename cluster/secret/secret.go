@@ -4,7 +4,8 @@ package secret
 
 import (
 	"bytes"
-	"crypto/ed25519"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/hkdf"
 	"crypto/sha256"
 	"crypto/tls"
@@ -75,10 +76,21 @@ func New(text []byte) (*Secret, error) {
 		return key
 	}
 	s := &Secret{GossipKey: derive("gossip")}
-	return s, s.certify(ed25519.NewKeyFromSeed(derive("authority")), ed25519.NewKeyFromSeed(derive("node")))
+	authorityKey, authorityErr := signingKey(derive("authority"))
+	nodeKey, err := signingKey(derive("node"))
+	if err := errors.Join(authorityErr, err); err != nil {
+		return nil, err
+	}
+	return s, s.certify(authorityKey, nodeKey)
 }
 
-func (s *Secret) certify(authorityKey, nodeKey ed25519.PrivateKey) error {
+// signingKey uses P-256 because Go has it in assembly. Under the race detector, Ed25519 makes a cluster slow to form.
+func signingKey(seed []byte) (*ecdsa.PrivateKey, error) {
+	seed[0] &= 0x7f // which keeps it below the curve's order
+	return ecdsa.ParseRawPrivateKey(elliptic.P256(), seed)
+}
+
+func (s *Secret) certify(authorityKey, nodeKey *ecdsa.PrivateKey) error {
 	// The certificates last as long as the secret, whatever a node's clock says.
 	from, until := time.Unix(0, 0), time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC)
 	authority := &x509.Certificate{

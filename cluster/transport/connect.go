@@ -14,7 +14,10 @@ import (
 
 const (
 	redialDelay = 150 * time.Millisecond
-	openTimeout = 3 * time.Second
+	// dialTimeout is short, as TCP's own attempts grow rare and would be late to find a host that is back.
+	dialTimeout = 3 * time.Second
+	// openTimeout is for each lane, and long: a busy node that gave up on its handshakes would only grow busier.
+	openTimeout = 10 * time.Second
 )
 
 // keepLinked opens one link after another to the peer, while it is a member.
@@ -65,6 +68,7 @@ func (t *Transport) dial(p *peer, l *link) {
 			return
 		}
 		l.readers[lane] = &reader{stream: s}
+		deadline.Reset(openTimeout)
 	}
 	deadline.Stop()
 	t.run(p, l)

@@ -1,7 +1,9 @@
 package transport
 
 import (
+	"context"
 	"errors"
+	"net"
 	"time"
 
 	"google.golang.org/grpc"
@@ -48,6 +50,9 @@ func (t *Transport) newServer() *grpc.Server {
 func (t *Transport) newClient(address string) (*grpc.ClientConn, error) {
 	return grpc.NewClient("passthrough:///"+address,
 		grpc.WithTransportCredentials(credentials.NewTLS(t.options.TLS)), grpc.WithNoProxy(), grpc.WithDisableRetry(),
+		grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
+			return (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", address)
+		}),
 		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{})), grpc.WithIdleTimeout(0),
 		grpc.WithStaticStreamWindowSize(windowBytes), grpc.WithStaticConnWindowSize(windowBytes),
 		grpc.WithReadBufferSize(bufferBytes), grpc.WithWriteBufferSize(bufferBytes),

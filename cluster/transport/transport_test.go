@@ -120,7 +120,7 @@ func TestCallsBringBackAnswersAndErrors(t *testing.T) {
 			return append(request, byte(from)), nil
 		})
 	}
-	large := bytes.Repeat([]byte("snapshot"), 1<<20)
+	large := bytes.Repeat([]byte("snapshot"), maxMessageBytes/3)
 	for _, e := range []*end{a, b} {
 		for _, to := range []uint64{1, 2} {
 			response, err := e.Call(t.Context(), to, "echo", bytes.Clone(large))
