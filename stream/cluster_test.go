@@ -3,6 +3,7 @@ package stream
 import (
 	"bytes"
 	"io"
+	"log/slog"
 	"maps"
 	"strconv"
 	"strings"
@@ -66,7 +67,7 @@ func startCluster(t testing.TB, settings queue.Settings) *cluster {
 
 func (c *cluster) start(id int, disk vfs.FS, dir string) *node {
 	n := &node{Node: c.network.Start(uint64(id))}
-	store := &Store{FS: disk, Dir: dir, Groups: n.Groups, Board: n.Board, Fail: func(err error) { c.t.Error(err) }}
+	store := &Store{FS: disk, Dir: dir, Groups: n.Groups, Board: n.Board, Logger: slog.New(slog.NewTextHandler(c.t.Output(), nil))}
 	n.Stream = store.Connect(streamID, []uint64{1, 2, 3}[:len(c.founders)], c.settings)
 	n.stop = sync.OnceFunc(func() {
 		n.Stop()

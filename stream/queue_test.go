@@ -1,8 +1,11 @@
 package stream
 
 import (
+	"errors"
+	"strings"
 	"testing"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/stretchr/testify/require"
 
 	"github.com/warrenmq/warren/protocol/field"
@@ -114,6 +117,26 @@ func TestNewNameKeepsItsPlaceBeforeItsFirstAck(t *testing.T) {
 			c.consume(id, 9, 9, named).Expect(name)
 		}
 	})
+}
+
+func TestDamagedChunkEndsOnlyTheConsumersThatReachIt(t *testing.T) {
+	c := startCluster(t, queue.DefaultSettings(queue.Stream))
+	for _, body := range []string{"before", "damaged", "after"} {
+		queuetest.Publish(t, c.nodes[1], queuetest.Persistent(body))
+	}
+	c.awaitEqualBytes(2, 1)
+	store := c.nodes[2].store
+	for name, data := range c.segments(2) {
+		file, err := store.FS.OpenReadWrite(store.FS.PathJoin(store.dirOf(streamID), name), vfs.WriteCategoryUnspecified)
+		require.NoError(t, err)
+		_, err = file.WriteAt([]byte("D"), int64(strings.Index(data, "damaged")))
+		require.NoError(t, errors.Join(err, file.Close()))
+	}
+	consumer := c.consume(2, 9, 9, from(field.Text("first")))
+	consumer.Expect("before")
+	consumer.AwaitCancelled()
+	c.consume(2, 9, 9, from(field.Int(2))).Expect("after")
+	c.consume(1, 9, 9, from(field.Text("first"))).Expect("before", "damaged", "after")
 }
 
 func TestDeletionCancelsConsumersAndRemovesFiles(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"strconv"
 	"strings"
 	"sync"
@@ -27,8 +28,7 @@ type Store struct {
 	Dir    string
 	Groups *raftlog.Host
 	Board  *remote.Switchboard
-	// Fail is told that a consumer could not read a replica's files. It must not block.
-	Fail func(error)
+	Logger *slog.Logger
 
 	mutex    sync.Mutex
 	replicas map[uint64]*Replica

@@ -2,7 +2,6 @@ package stream
 
 import (
 	"errors"
-	"fmt"
 	"sync"
 
 	"github.com/warrenmq/warren/protocol/convert"
@@ -55,14 +54,17 @@ func (s *subscription) wake() {
 
 func (s *subscription) run(source *source) {
 	defer source.reader.Close()
-	var waiting []queue.Delivery
+	var (
+		waiting []queue.Delivery
+		err     error
+	)
 	for {
-		var err error
-		if len(waiting) == 0 {
-			if waiting, err = source.read(); err != nil {
-				s.fail(err)
-				return
-			}
+		if len(waiting) == 0 && err == nil {
+			waiting, err = source.read()
+		}
+		if len(waiting) == 0 && err != nil {
+			s.fail(err)
+			return
 		}
 		count, cancelled := s.offer(waiting, source.behind)
 		if waiting = waiting[count:]; cancelled {
@@ -113,9 +115,12 @@ func (s *subscription) offer(waiting []queue.Delivery, behind bool) (count int, 
 	return count, false
 }
 
+// fail ends this consumer alone: damage to an old chunk puts nothing else at risk.
 func (s *subscription) fail(err error) {
 	if !errors.Is(err, queue.ErrGone) {
-		s.replica.store.Fail(fmt.Errorf("%s: %w", s.replica.name, err))
+		store := s.replica.store
+		store.Logger.Error("cancelled a consumer: this node's replica cannot be read, and should be removed and added again",
+			"stream", s.replica.name, "directory", store.dirOf(s.replica.id), "error", err)
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

@@ -10,27 +10,12 @@ import (
 	"github.com/warrenmq/warren/raftlog/quorum"
 	"github.com/warrenmq/warren/storage"
 	"github.com/warrenmq/warren/storage/classic"
-	"github.com/warrenmq/warren/storage/memoryengine"
-	"github.com/warrenmq/warren/storage/pebbleengine"
 	"github.com/warrenmq/warren/stream"
 )
 
 // maxResidentMessages is the most memory that one type of queue keeps for messages. It
 // holds what consumers are about to take; more would save no disk reads on a long queue.
 const maxResidentMessages = 64 << 20
-
-var engines = map[string]storage.Opener{"pebble": pebbleengine.Open, "memory": memoryengine.Open}
-
-func (s *Server) openEngine(dir *datadir.Dir) (storage.Engine, error) {
-	if s.config.Engine == "memory" {
-		s.logger.Warn("storage.engine = memory: no message outlives this process, though it be confirmed")
-	}
-	engine, err := engines[s.config.Engine](storage.Options{Dir: dir.Messages(), FS: vfs.Default, Logger: s.logger})
-	if err == nil {
-		s.closers = append(s.closers, engine.Close)
-	}
-	return engine, err
-}
 
 // openStores readies each type of queue.
 func (s *Server) openStores(dir *datadir.Dir, engine storage.Engine) (stores broker.Stores, err error) {
@@ -44,7 +29,7 @@ func (s *Server) openStores(dir *datadir.Dir, engine storage.Engine) (stores bro
 	stores.Board = carrier.Forwarding(transport, node, s.logger)
 	groups, stopGroups := carrier.Raft(transport, raftlog.Options{Node: node, Logger: s.logger, TailBudget: budget / 2, Fail: s.fail})
 	stores.Quorum = &quorum.Store{Engine: engine, Groups: groups, Board: stores.Board, MemoryBudget: budget}
-	stores.Streams = &stream.Store{FS: vfs.Default, Dir: dir.Streams(), Groups: groups, Board: stores.Board, Fail: s.fail}
+	stores.Streams = &stream.Store{FS: vfs.Default, Dir: dir.Streams(), Groups: groups, Board: stores.Board, Logger: s.logger}
 	s.closers = append(s.closers, stores.Streams.Close)
 	s.onClose(stores.Quorum.Wait)
 	s.onClose(stopGroups)
