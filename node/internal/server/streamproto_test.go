@@ -19,7 +19,9 @@ import (
 
 // busyStreamClient has published one message to the stream "s", and has consumed it.
 func busyStreamClient(t *testing.T) (*Server, *streamclient.Connection) {
-	settings := map[string]string{"data_dir": t.TempDir(), "listeners.tcp": "none", "stream.listeners.tcp.default": "127.0.0.1:0"}
+	settings := map[string]string{
+		"data_dir": t.TempDir(), "listeners.tcp": "none", "management.tcp": "none", "prometheus.tcp": "none", "stream.listeners.tcp.default": "127.0.0.1:0",
+	}
 	c, err := config.FromMap(settings)
 	require.NoError(t, err)
 	s, err := Start(t.Context(), c, slog.New(slog.DiscardHandler))
