@@ -21,7 +21,7 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(command.Serve(), ctl.Command(), bench.Command(), replay.Command(), command.Version())
+	root.AddCommand(command.Serve(), ctl.Command(), bench.Command(), replay.Command(), command.Convert(), command.Version())
 	if linked := ctl.Program(filepath.Base(os.Args[0])); linked != nil {
 		root = linked
 	}

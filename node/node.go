@@ -17,6 +17,7 @@ import (
 	"github.com/warrenmq/warren/node/internal/config"
 	"github.com/warrenmq/warren/node/internal/server"
 	"github.com/warrenmq/warren/protocol/address"
+	"github.com/warrenmq/warren/storage"
 )
 
 // Options configures a [Node]. The zero Options gives a throwaway broker on a free loopback port.
@@ -28,6 +29,9 @@ type Options struct {
 	// Settings holds keys and values as in rabbitmq.conf. For each protocol whose
 	// listener it does not name, the node takes a free port on 127.0.0.1. No variable is read.
 	Settings map[string]string
+
+	// Engine, unless nil, stores the messages, in place of the one that storage.engine names.
+	Engine storage.Opener
 
 	// Logger gets the node's log, which is otherwise discarded.
 	Logger *slog.Logger
@@ -65,6 +69,9 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 		settings["data_dir"] = n.temporary
 	}
 	c, err := config.FromMap(settings)
+	if options.Engine != nil {
+		c.Engine, c.OpenEngine = "custom", options.Engine
+	}
 	if err == nil {
 		n.server, err = server.Start(ctx, c, cmp.Or(options.Logger, slog.New(slog.DiscardHandler)))
 	}

@@ -1,6 +1,7 @@
 package blackbox
 
 import (
+	"strconv"
 	"testing"
 	"time"
 
@@ -26,12 +27,19 @@ func TestDelayedMessageIsRoutedWhenItIsDue(t *testing.T) {
 	t.Parallel()
 	deliberateDifference(t, "needs a plugin")
 	c := connect(t)
-	exchange, front := c.delayingExchange("topic"), c.exchange("fanout")
-	c.must(c.ExchangeBind(exchange, "", front, false, nil))
-	sent := time.Now()
-	c.send(exchange, "a.b", delayed("never", int64(time.Hour/time.Millisecond)))
-	c.send(front, "a.b", delayed("later", "600"))
-	work := c.boundQueue(exchange, "a.*")
+	var exchange, front, work string
+	var sent time.Time
+	// The queue must be bound while the message waits. On a machine too busy for that, the delay grows.
+	delay := 300 * time.Millisecond
+	for time.Since(sent) >= delay {
+		delay *= 2
+		exchange, front = c.delayingExchange("topic"), c.exchange("fanout")
+		c.must(c.ExchangeBind(exchange, "", front, false, nil))
+		c.send(exchange, "a.b", delayed("never", time.Hour.Milliseconds()))
+		sent = time.Now()
+		c.send(front, "a.b", delayed("later", strconv.FormatInt(delay.Milliseconds(), 10)))
+		work = c.boundQueue(exchange, "a.*")
+	}
 	c.send(exchange, "a.b", delayed("now", -1))
 
 	deliveries := map[string]amqp.Delivery{}
@@ -39,9 +47,9 @@ func TestDelayedMessageIsRoutedWhenItIsDue(t *testing.T) {
 		next := consumer.next()
 		deliveries[string(next.Body)] = next
 	}
-	require.GreaterOrEqual(t, time.Since(sent), 600*time.Millisecond)
+	require.GreaterOrEqual(t, time.Since(sent), delay)
 	require.Contains(t, deliveries, "now")
-	require.Equal(t, amqp.Table{"x-delay": int64(-600)}, deliveries["later"].Headers)
+	require.Equal(t, amqp.Table{"x-delay": -delay.Milliseconds()}, deliveries["later"].Headers)
 	require.Equal(t, front, deliveries["later"].Exchange)
 
 	holder := "amq.delayed." + exchange

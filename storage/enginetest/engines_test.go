@@ -3,11 +3,14 @@ package enginetest
 import (
 	"testing"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/stretchr/testify/require"
 
 	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/enginecopy"
 	"github.com/warrenmq/warren/storage/memoryengine"
 	"github.com/warrenmq/warren/storage/pebbleengine"
+	"github.com/warrenmq/warren/storage/segmentengine"
 )
 
 func TestMemoryEngine(t *testing.T) {
@@ -19,6 +22,30 @@ func TestPebbleEngine(t *testing.T) {
 	t.Parallel()
 	Contract(t, pebbleengine.Open)
 	Durability(t, pebbleengine.Open)
+}
+
+func TestSegmentEngine(t *testing.T) {
+	t.Parallel()
+	Contract(t, segmentengine.Open)
+	Durability(t, segmentengine.Open)
+}
+
+func TestOneWorkloadAndACopyOfItGiveTheSameOnEveryEngine(t *testing.T) {
+	t.Parallel()
+	openers := []storage.Opener{memoryengine.Open, pebbleengine.Open, segmentengine.Open}
+	for i, open := range openers {
+		w, engine, other := newWorkload(7), mustOpen(t, open, vfs.NewMem()), mustOpen(t, openers[(i+1)%len(openers)], vfs.NewMem())
+		for range 200 {
+			require.NoError(t, write(engine, w.next()...))
+		}
+		require.NoError(t, enginecopy.Copy(t.Context(), other, engine, func(enginecopy.Progress) {}))
+		for _, e := range []storage.Engine{engine, other} {
+			got, err := contents(e)
+			require.NoError(t, err)
+			require.Equal(t, w.model.digest(), got.digest())
+			require.NoError(t, e.Close())
+		}
+	}
 }
 
 // hastyEngine reports a write as done one write before it makes it.

@@ -13,11 +13,14 @@ import (
 	"github.com/warrenmq/warren/node/internal/access"
 	"github.com/warrenmq/warren/node/internal/certificates"
 	"github.com/warrenmq/warren/protocol/wirestream"
+	"github.com/warrenmq/warren/storage"
 )
 
 // Config is every setting of a node.
 type Config struct {
 	DataDir, Engine, PIDFile string
+	// OpenEngine, unless nil, opens an engine that is not built in.
+	OpenEngine storage.Opener
 	// NodeName and ClusterName are empty if they are to follow from the host's name.
 	NodeName, ClusterName string
 
@@ -97,7 +100,7 @@ const (
 
 func defaults() Config {
 	return Config{
-		DataDir: "warren-data", Engine: "pebble", Stream: Stream{FrameMax: 1 << 20, Heartbeat: time.Minute},
+		DataDir: "warren-data", Stream: Stream{FrameMax: 1 << 20, Heartbeat: time.Minute},
 		Cluster:          Cluster{Port: 25672, GossipPort: 25673, MetadataPort: 25674, listed: make(map[string]string)},
 		DefaultQueueType: "classic", QueueLeaderLocator: "client-local",
 		DefaultUser: "guest", DefaultPassword: "guest", DefaultVHost: "/",

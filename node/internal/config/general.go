@@ -20,8 +20,8 @@ var generalSettings = []Setting{
 		apply: into(func(c *Config) *string { return &c.ClusterName }, text)},
 	{Key: "pid_file", Meaning: "Holds the process id while the node serves",
 		RabbitMQVariable: "RABBITMQ_PID_FILE", apply: into(func(c *Config) *string { return &c.PIDFile }, text)},
-	{Key: "storage.engine", Default: "`pebble`", Meaning: "Or `memory`, which loses every message when the process ends. Fixed for the life of a data directory",
-		apply: into(func(c *Config) *string { return &c.Engine }, oneOf("pebble", "memory"))},
+	{Key: "storage.engine", Default: "`pebble`", Meaning: "Or `segment`, or `memory`, which loses every message when the process ends. A data directory keeps its engine until you [convert it](storage.md)",
+		apply: into(func(c *Config) *string { return &c.Engine }, oneOf("pebble", "segment", "memory"))},
 
 	{Key: "cluster.secret_file", Meaning: "The secret that the nodes of a cluster share",
 		Flag: "secret-file", Usage: "be one of the nodes that share the secret in `FILE`, any text of 16 bytes or more",

@@ -3,6 +3,7 @@
 package datadir
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,6 +18,8 @@ import (
 
 // Version is the format that this version of warren writes.
 const Version = 1
+
+const defaultEngine = "pebble"
 
 // The directory's entries.
 const (
@@ -39,10 +42,20 @@ type format struct {
 type Dir struct {
 	Path string
 	Node metadata.ID
-	lock *os.File
+	// Engine is the storage engine that holds the messages.
+	Engine string
+	lock   *os.File
 }
 
-// Open locks the directory, and creates it if need be.
+// OpenExisting locks a directory that a node has used.
+func OpenExisting(path string) (*Dir, error) {
+	if _, err := os.Stat(filepath.Join(path, formatFile)); err != nil {
+		return nil, fmt.Errorf("%s is no node's data directory: %w", path, err)
+	}
+	return Open(path, "")
+}
+
+// Open locks the directory, and creates it if need be. With no engine named, any will do.
 func Open(path, engine string) (*Dir, error) {
 	path, err := filepath.Abs(path)
 	if err == nil {
@@ -70,8 +83,8 @@ func Open(path, engine string) (*Dir, error) {
 // Metadata returns the directory of the metadata store.
 func (d *Dir) Metadata() string { return filepath.Join(d.Path, metadataDir) }
 
-// Messages returns the directory of the storage engine.
-func (d *Dir) Messages() string { return filepath.Join(d.Path, messagesDir) }
+// Messages returns the directory of a storage engine.
+func (d *Dir) Messages(engine string) string { return filepath.Join(d.Path, messagesDir, engine) }
 
 // Streams returns the directory of the streams' segments.
 func (d *Dir) Streams() string { return filepath.Join(d.Path, streamsDir) }
@@ -82,7 +95,7 @@ func (d *Dir) Close() { d.lock.Close() }
 func (d *Dir) checkFormat(engine string) error {
 	data, err := os.ReadFile(filepath.Join(d.Path, formatFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return d.create(engine)
+		return d.create(cmp.Or(engine, defaultEngine))
 	} else if err != nil {
 		return err
 	}
@@ -92,24 +105,30 @@ func (d *Dir) checkFormat(engine string) error {
 		return fmt.Errorf("its format is version %d, newer than this warren's %d: run a newer warren", found.Version, Version)
 	case err != nil, found.Version < 1, found.Node == 0:
 		return fmt.Errorf("its file %q is damaged: restore it from a backup", formatFile)
-	case found.Engine != engine:
+	case engine != "" && found.Engine != engine:
 		return fmt.Errorf("it was made with storage.engine = %s, and the setting is now %s: "+
-			"set it back, or choose another directory with --data-dir", found.Engine, engine)
+			"set it back, or run warren convert", found.Engine, engine)
 	}
-	d.Node = found.Node
+	d.Node, d.Engine = found.Node, found.Engine
 	return nil
 }
 
 func (d *Dir) create(engine string) error {
-	for _, dir := range []string{d.Metadata(), d.Messages(), d.Streams()} {
+	for _, dir := range []string{d.Metadata(), d.Messages(""), d.Streams()} {
 		if _, err := os.Stat(dir); err == nil {
 			return fmt.Errorf("it holds %q but no file %q: restore that from a backup, or choose another directory with --data-dir",
 				filepath.Base(dir), formatFile)
 		}
 	}
 	d.Node = metadata.NewNodeID()
+	return errors.Join(d.SetEngine(engine), syncPath(filepath.Dir(d.Path)))
+}
+
+// SetEngine records, in one atomic step, which engine holds the messages.
+func (d *Dir) SetEngine(engine string) error {
+	d.Engine = engine
 	data, _ := json.Marshal(format{Version, engine, d.Node}) // cannot fail
-	return errors.Join(d.WriteFile(formatFile, append(data, '\n')), syncPath(filepath.Dir(d.Path)))
+	return d.WriteFile(formatFile, append(data, '\n'))
 }
 
 // WriteFile replaces a small file, so that a power cut leaves the old content or the new.

@@ -106,7 +106,7 @@ func (s *Server) assemble(ctx context.Context) error {
 		return err
 	}
 	s.onClose(dir.Close)
-	s.logger.Info("starting", "version", Version(), "node", s.Name, "data", dir.Path, "engine", c.Engine)
+	s.logger.Info("starting", "version", Version(), "node", s.Name, "data", dir.Path, "engine", dir.Engine)
 
 	engine, err := s.openEngine(dir)
 	if err != nil {

@@ -86,7 +86,11 @@ func (o Options) launch(configDir string) (*process, error) {
 		return nil, err
 	}
 	configFile := filepath.Join(configDir, "rabbitmq.conf")
-	config := "listeners.tcp.default = 0\nstream.listeners.tcp.default = 0\nmanagement.tcp.port = 0\nprometheus.tcp.port = 0\n" + strings.Join(o.Config, "\n") + "\n"
+	config := "listeners.tcp.default = 0\nstream.listeners.tcp.default = 0\nmanagement.tcp.port = 0\nprometheus.tcp.port = 0\n"
+	if engine := os.Getenv("WARREN_TEST_ENGINE"); engine != "" {
+		config += "storage.engine = " + engine + "\n"
+	}
+	config += strings.Join(o.Config, "\n") + "\n"
 	if err := os.WriteFile(configFile, []byte(config), 0o600); err != nil {
 		return nil, err
 	}
