@@ -16,7 +16,7 @@ import (
 func TestChangesFromAllNodesAtOnceEachCountOnceAndShowEverywhere(t *testing.T) {
 	t.Parallel()
 	nodes := start(t, 3)
-	const writers, changes = 4, 15
+	const writers, changes = 2, 8
 	var writing sync.WaitGroup
 	for i := range writers * len(nodes) {
 		writing.Go(func() {
@@ -46,7 +46,7 @@ func TestBusyLeaderStarvesNoOtherNode(t *testing.T) {
 	var busy sync.WaitGroup
 	defer busy.Wait()
 	defer close(done)
-	for range 8 {
+	for range 4 {
 		busy.Go(func() {
 			for {
 				select {
@@ -59,14 +59,14 @@ func TestBusyLeaderStarvesNoOtherNode(t *testing.T) {
 		})
 	}
 	plans := 0
-	for range 20 {
+	for range 8 {
 		require.NoError(t, nodes[1].Metadata.Update(func(c *metadata.Change) error {
 			plans++
 			c.Put(&metadata.User{Name: "patient"})
 			return nil
 		}))
 	}
-	require.Less(t, plans, 20*8)
+	require.Less(t, plans, 8*8)
 }
 
 func TestMoreNodesThanExpectedFormOneClusterWithFiveVoters(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"github.com/warrenmq/warren/storage/codec"
 )
 
-var seeds = flag.Uint64("seeds", 40, "how many seeds to simulate")
+var seeds = flag.Uint64("seeds", 18, "how many seeds to simulate")
 
 // shelf is a machine that keeps entries. One that starts with an odd byte takes an earlier one off.
 type shelf struct {

@@ -38,7 +38,7 @@ func TestPendingDelaysAndSeenIdsOutliveTheirLeader(t *testing.T) {
 	require.Equal(t, 1, unique.Messages)
 	// One that was on its way when the leader died may come twice.
 	for deliveries, seen := c.consume("due"), make(map[string]bool); len(seen) < count; {
-		delivery := receive(t, deliveries)
+		delivery := testnode.Receive(t, deliveries)
 		seen[delivery.MessageId] = true
 		require.NoError(t, delivery.Ack(false))
 	}

@@ -84,38 +84,14 @@ func (c client) consume(queue string) <-chan amqp.Delivery {
 	return deliveries
 }
 
-func receive[T any](t *testing.T, values <-chan T) (value T) {
-	t.Helper()
-	select {
-	case value, open := <-values:
-		require.True(t, open, "closed while a %T was awaited", value)
-		return value
-	case <-time.After(patience):
-		require.FailNowf(t, "timed out", "no %T came", value)
-		return value
-	}
-}
-
 // expectNumbers acknowledges the next deliveries, which must be just those numbers, each for the first time.
 func expectNumbers(t *testing.T, deliveries <-chan amqp.Delivery, first, count int) {
 	t.Helper()
 	for i := range count {
-		delivery := receive(t, deliveries)
+		delivery := testnode.Receive(t, deliveries)
 		require.Equal(t, strconv.Itoa(first+i), string(delivery.Body))
 		require.False(t, delivery.Redelivered)
 		require.NoError(t, delivery.Ack(false))
-	}
-}
-
-// eventually polls in the test's own goroutine, so the condition may fail the test.
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for poll, timeout := time.Tick(20*time.Millisecond), time.After(patience); !holds(); {
-		select {
-		case <-poll:
-		case <-timeout:
-			require.FailNow(t, "timed out waiting until "+what)
-		}
 	}
 }
 

@@ -36,9 +36,9 @@ func TestWaitingDeadLetterFollowsACorrectedPolicy(t *testing.T) {
 		deadLetterBy(t, node, source, target)
 		c.declare(source, amqp.Table{"x-queue-type": "quorum", "x-dead-letter-strategy": "at-least-once", "x-overflow": "reject-publish"})
 		require.True(t, c.publish(source, target))
-		require.NoError(t, receive(t, c.consume(source)).Reject(false))
+		require.NoError(t, testnode.Receive(t, c.consume(source)).Reject(false))
 		node.AwaitLog(`"dead letters wait for a queue that can take them" queue=` + source)
 		deadLetterBy(t, node, source, "graveyard")
-		require.Equal(t, target, string(receive(t, deliveries).Body))
+		require.Equal(t, target, string(testnode.Receive(t, deliveries).Body))
 	}
 }

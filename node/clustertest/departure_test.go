@@ -59,10 +59,10 @@ func TestDepartureThatWouldLoseMessagesIsRefused(t *testing.T) {
 		_, err := operate(leaver, "leave_cluster")
 		outcome <- err
 	}()
-	eventually(t, "the move has begun", func() bool { return holds(third) })
+	testnode.Eventually(t, "the move has begun", func() bool { return holds(third) })
 	require.True(t, c.publish("local", "0"))
 	partner.Start()
-	require.ErrorContains(t, receive(t, outcome), inUse)
+	require.ErrorContains(t, testnode.Receive(t, outcome), inUse)
 	require.True(t, c.publish("local", "1"))
 	expectNumbers(t, c.consume("local"), 0, 2)
 	expectNumbers(t, c.consume("pair"), 0, 1)

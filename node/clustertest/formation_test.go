@@ -98,8 +98,15 @@ func TestClusterCarriesOnWhileAnyOneNodeIsFrozen(t *testing.T) {
 		others := []*testnode.Node{nodes[(i+1)%3], nodes[(i+2)%3]}
 		requireOneBroker(t, others...)
 		require.NoError(t, declareProbe(t, others[0], frozen.Bind))
-		others[0].AwaitLog(`"a node is down" node=warren@` + frozen.Bind)
+		for _, other := range others {
+			other.AwaitLog(`"a node is down" node=warren@` + frozen.Bind)
+		}
 		frozen.Thaw()
+		// Its metadata can catch up before its links are back, and the next round needs those.
+		for _, node := range append(others, frozen) {
+			_, err := operate(node, "await_online_nodes 3")
+			require.NoError(t, err)
+		}
 		require.Eventually(t, func() bool { return findProbe(t, frozen, frozen.Bind) == nil }, time.Minute, 20*time.Millisecond)
 	}
 }

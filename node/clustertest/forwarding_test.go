@@ -10,7 +10,7 @@ import (
 	"github.com/warrenmq/warren/node/internal/testnode"
 )
 
-func TestClassicQueueIsAwayWithItsNodeAndReturnsWhole(t *testing.T) {
+func TestWhatADeadNodeHeldComesBack(t *testing.T) {
 	t.Parallel()
 	nodes := testnode.StartCluster(t, 3, testnode.Options{})
 	owner, c := connect(t, nodes[0]), connect(t, nodes[1])
@@ -21,31 +21,41 @@ func TestClassicQueueIsAwayWithItsNodeAndReturnsWhole(t *testing.T) {
 	c.declare("mortal", amqp.Table{"x-message-ttl": 0, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "graveyard"})
 	require.True(t, c.publish("orders", "held"))
 	cancelled := c.NotifyCancel(make(chan string, 1))
-	receive(t, c.consume("orders"))
+	testnode.Receive(t, c.consume("orders"))
+	c.declare("replicated", quorum)
+	require.True(t, c.publish("replicated", "unacknowledged"))
+	testnode.Receive(t, owner.consume("replicated"))
 
 	nodes[0].Kill()
-	receive(t, cancelled)
+	testnode.Receive(t, cancelled)
 	require.False(t, c.publish("orders", "refused"))
 	require.True(t, c.publish("mortal", "dead letter"))
 	_, err = inspect(t, nodes[2], "orders")
 	require.ErrorContains(t, err, "NOT_FOUND - home node 'warren@"+nodes[0].Bind+"' of durable queue 'orders' in vhost '/' is down")
-	eventually(t, "the dead node's exclusive queue is gone", func() bool {
+	testnode.Eventually(t, "the dead node's exclusive queue is gone", func() bool {
 		_, err := inspect(t, nodes[2], "private")
 		return strings.Contains(err.Error(), "NOT_FOUND - no queue")
 	})
+	require.True(t, testnode.Receive(t, c.consume("replicated")).Redelivered)
 
 	nodes[0].Start()
-	eventually(t, "the queue is back", func() bool { return c.publish("orders", "later") })
+	testnode.Eventually(t, "the queue is back", func() bool { return c.publish("orders", "later") })
 	deliveries := c.consume("orders")
 	for _, body := range []string{"held", "later"} {
-		require.Equal(t, body, string(receive(t, deliveries).Body))
+		require.Equal(t, body, string(testnode.Receive(t, deliveries).Body))
 	}
-	require.Equal(t, "dead letter", string(receive(t, c.consume("graveyard")).Body))
+	require.Equal(t, "dead letter", string(testnode.Receive(t, c.consume("graveyard")).Body))
 }
 
-func TestTopologyAndRepliesWorkThroughAnyNode(t *testing.T) {
+// These share a cluster, as starting one is most of their cost. The last kills a node.
+func TestThreeNodesAreOneBroker(t *testing.T) {
 	t.Parallel()
 	nodes := testnode.StartCluster(t, 3, testnode.Options{})
+	t.Run("topology and replies work through any node", func(t *testing.T) { replyThroughOtherNodes(t, nodes) })
+	t.Run("the balanced locator spreads queues", func(t *testing.T) { spreadQueues(t, nodes) })
+}
+
+func replyThroughOtherNodes(t *testing.T, nodes []*testnode.Node) {
 	caller, binder, server := connect(t, nodes[0]), connect(t, nodes[1]), connect(t, nodes[2])
 	replies, err := caller.Consume("amq.rabbitmq.reply-to", "", true, false, false, false, nil)
 	require.NoError(t, err)
@@ -54,9 +64,11 @@ func TestTopologyAndRepliesWorkThroughAnyNode(t *testing.T) {
 		binder.declare(name, nil)
 		require.NoError(t, binder.QueueBind(name, name, "amq.direct", false, nil))
 		require.NoError(t, caller.Publish("amq.direct", name, false, false, amqp.Publishing{ReplyTo: "amq.rabbitmq.reply-to"}))
-		address = receive(t, server.consume(name)).ReplyTo
+		address = testnode.Receive(t, server.consume(name)).ReplyTo
 		require.True(t, server.publish(address, name))
-		require.Equal(t, name, string(receive(t, replies).Body))
+		require.Equal(t, name, string(testnode.Receive(t, replies).Body))
+		_, err = binder.QueueDelete(name, false, false, false)
+		require.NoError(t, err)
 	}
 	_, err = inspect(t, nodes[2], address)
 	require.NoError(t, err)
@@ -65,9 +77,7 @@ func TestTopologyAndRepliesWorkThroughAnyNode(t *testing.T) {
 	require.ErrorContains(t, err, "NOT_FOUND")
 }
 
-func TestBalancedLocatorSpreadsQueues(t *testing.T) {
-	t.Parallel()
-	nodes := testnode.StartCluster(t, 3, testnode.Options{})
+func spreadQueues(t *testing.T, nodes []*testnode.Node) {
 	c, names := connect(t, nodes[0]), strings.Fields("a b c d e f")
 	for _, name := range names {
 		c.declare(name, amqp.Table{"x-queue-leader-locator": "balanced"})

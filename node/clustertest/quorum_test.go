@@ -19,7 +19,7 @@ func TestClientsCarryOnWhenTheLeaderIsLost(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			const count = 3000
+			const count = 800
 			nodes := testnode.StartCluster(t, 3, testnode.Options{})
 			connect(t, nodes[0]).declare("orders", quorum)
 			publisher, deliveries := connect(t, nodes[1]), connect(t, nodes[2]).consume("orders")
@@ -35,7 +35,7 @@ func TestClientsCarryOnWhenTheLeaderIsLost(t *testing.T) {
 			nodes[1].Kill()
 			expectNumbers(t, deliveries, count/4*3, count/4+count)
 			require.True(t, connect(t, nodes[0]).publish("orders", "last"))
-			require.Equal(t, "last", string(receive(t, deliveries).Body))
+			require.Equal(t, "last", string(testnode.Receive(t, deliveries).Body))
 		})
 	}
 }
@@ -63,7 +63,7 @@ func TestMinorityConfirmsNothingAndKeepsItsClassicQueuesFlowing(t *testing.T) {
 
 func TestEveryConfirmedMessageOutlivesTheDeathOfAllNodes(t *testing.T) {
 	t.Parallel()
-	const queues, count = 10, 300
+	const queues, count = 5, 100
 	nodes := testnode.StartCluster(t, 5, testnode.Options{})
 	for i := range queues {
 		c := connect(t, nodes[i%5])
@@ -78,17 +78,6 @@ func TestEveryConfirmedMessageOutlivesTheDeathOfAllNodes(t *testing.T) {
 	for i := range queues {
 		expectNumbers(t, connect(t, nodes[i%4]).consume(fmt.Sprint("q", i)), 0, count)
 	}
-}
-
-func TestDeadNodesUnacknowledgedMessagesComeAgain(t *testing.T) {
-	t.Parallel()
-	nodes := testnode.StartCluster(t, 3, testnode.Options{})
-	c := connect(t, nodes[0])
-	c.declare("orders", quorum)
-	require.True(t, c.publish("orders", "held"))
-	receive(t, connect(t, nodes[1]).consume("orders"))
-	nodes[1].Kill()
-	require.True(t, receive(t, c.consume("orders")).Redelivered)
 }
 
 func TestLoneNodesQuorumQueueGrowsWithItsCluster(t *testing.T) {

@@ -1,6 +1,7 @@
 package streamtest
 
 import (
+	"context"
 	"crypto/rand"
 	"strconv"
 	"testing"
@@ -68,7 +69,7 @@ func (c client) publish(name string, options *stream.ProducerOptions, batches ..
 	for _, batch := range batches {
 		require.NoError(c.t, producer.BatchSend(batch))
 		for confirmed := 0; confirmed < len(batch); {
-			for _, status := range receive(c.t, confirms) {
+			for _, status := range testnode.Receive(c.t, confirms) {
 				require.NoError(c.t, status.GetError())
 				confirmed++
 			}
@@ -99,7 +100,7 @@ func (c client) consume(name string, options *stream.ConsumerOptions) consumer {
 func (c consumer) expect(bodies ...string) {
 	c.t.Helper()
 	for _, body := range bodies {
-		require.Equal(c.t, body, string(receive(c.t, c.messages).GetData()))
+		require.Equal(c.t, body, string(testnode.Receive(c.t, c.messages).GetData()))
 	}
 }
 
@@ -118,8 +119,11 @@ func openChannel(t *testing.T, url string) *amqp091.Channel {
 func publish091(t *testing.T, channel *amqp091.Channel, exchange, key string, m amqp091.Publishing) {
 	confirm, err := channel.PublishWithDeferredConfirm(exchange, key, false, false, m)
 	require.NoError(t, err)
-	receive(t, confirm.Done())
-	require.True(t, confirm.Acked())
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	acked, err := confirm.WaitContext(ctx)
+	require.NoError(t, err)
+	require.True(t, acked)
 }
 
 func consume091(t *testing.T, channel *amqp091.Channel, name string, arguments amqp091.Table) <-chan amqp091.Delivery {

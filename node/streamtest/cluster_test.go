@@ -37,7 +37,7 @@ func placement(t *testing.T, node *testnode.Node, stream string) (leader string,
 func createReplicated(t *testing.T, nodes []*testnode.Node, stream string) []*testnode.Node {
 	dial(t, nodes[0].StreamURL()).call(wire.KeyCreate, &wire.Create{Stream: stream, Arguments: wire.Properties{"stream-max-segment-size-bytes": "20000"}})
 	var leader string
-	eventually(t, "each node has a replica", func() bool {
+	testnode.Eventually(t, "each node has a replica", func() bool {
 		var followers []string
 		leader, followers = placement(t, nodes[1], stream)
 		return leader != "" && len(followers) == len(nodes)-1
@@ -189,11 +189,11 @@ func TestCluster(t *testing.T) {
 			dial(t, first.StreamURL()).call(wire.KeyCreate, &wire.Create{Stream: name, Arguments: wire.Properties{"initial-cluster-size": "1"}})
 			publish091(t, channel, "", name, amqp091.Publishing{Body: []byte("kept")})
 			cancelled, fromStart := channel.NotifyCancel(make(chan string, 1)), amqp091.Table{"x-stream-offset": "first"}
-			receive(t, consume091(t, channel, name, fromStart))
+			testnode.Receive(t, consume091(t, channel, name, fromStart))
 			manage(t, first, http.MethodPost, "warren/grow", `{"node": "warren@`+nodes[1].Bind+`", "queue_pattern": "^`+name+`$"}`)
 			shrink(t, first, name)
-			receive(t, cancelled)
-			require.Equal(t, "kept", string(receive(t, consume091(t, channel, name, fromStart)).Body))
+			testnode.Receive(t, cancelled)
+			require.Equal(t, "kept", string(testnode.Receive(t, consume091(t, channel, name, fromStart)).Body))
 		}
 	})
 	t.Run("consumers are counted on every node", func(t *testing.T) {

@@ -10,13 +10,14 @@ import (
 	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
 	"github.com/stretchr/testify/require"
 
+	"github.com/warrenmq/warren/node/internal/testnode"
 	wire "github.com/warrenmq/warren/protocol/wirestream"
 )
 
 // nextMillisecond returns a time after every chunk so far, and not after any to come.
 func nextMillisecond(t *testing.T) int64 {
 	next := time.Now().UnixMilli() + 1
-	eventually(t, "the clock moves", func() bool { return time.Now().UnixMilli() > next })
+	testnode.Eventually(t, "the clock moves", func() bool { return time.Now().UnixMilli() > next })
 	return next
 }
 
@@ -81,7 +82,7 @@ func TestStoredOffsetMayMoveBackwards(t *testing.T) {
 	require.ErrorIs(t, err, stream.OffsetNotFoundError)
 	for _, offset := range []int64{40, 7} {
 		require.NoError(t, c.StoreOffset("reader", name, offset))
-		eventually(t, "the offset is stored", func() bool {
+		testnode.Eventually(t, "the offset is stored", func() bool {
 			stored, err := c.QueryOffset("reader", name)
 			return err == nil && stored == offset
 		})
@@ -111,7 +112,7 @@ func TestOffsetLostToRetentionStartsAtTheOldest(t *testing.T) {
 	r.call(wire.KeyDeletePublisher, nil)
 	r.declare(name, "")
 	var id uint64
-	eventually(t, "the start is dropped", func() bool {
+	testnode.Eventually(t, "the start is dropped", func() bool {
 		id++
 		r.publish(id, strings.Repeat("x", 8000))
 		return (*r.call(wire.KeyStatistics, new(wire.Name(name))).(*wire.Statistics))[wire.FirstChunk] > 2

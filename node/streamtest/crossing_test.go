@@ -23,7 +23,7 @@ func TestMessageCrossesFromAMQP091(t *testing.T) {
 		Body: []byte("carrots"), ContentType: "text/plain", MessageId: "m1", CorrelationId: "c1", Timestamp: harvestTime,
 		Headers: amqp091.Table{"field": "north", "rows": int64(4), "x-origin": "farm"},
 	})
-	m := receive(t, c.consume(name, from(at.First())).messages)
+	m := testnode.Receive(t, c.consume(name, from(at.First())).messages)
 	require.Equal(t, "carrots", string(m.GetData()))
 	require.Equal(t, []any{"text/plain", "m1", "c1"}, []any{m.Properties.ContentType, m.Properties.MessageID, m.Properties.CorrelationID})
 	require.True(t, harvestTime.Equal(m.Properties.CreationTime))
@@ -40,12 +40,12 @@ func TestMessageCrossesToAMQP091(t *testing.T) {
 	c.publish(name, stream.NewProducerOptions().SetSubEntrySize(2), messagesOf("1", "2"))
 
 	deliveries := consume091(t, openChannel(t, testnode.SharedURL(t)), name, amqp091.Table{"x-stream-offset": "first"})
-	d := receive(t, deliveries)
+	d := testnode.Receive(t, deliveries)
 	require.Equal(t, []any{"carrots", "m1", "text/plain", name}, []any{string(d.Body), d.MessageId, d.ContentType, d.RoutingKey})
 	require.True(t, harvestTime.Equal(d.Timestamp))
 	require.Equal(t, amqp091.Table{"field": "north", "x-stream-offset": int64(0)}, d.Headers)
 	for offset, body := range []string{"1", "2"} {
-		d = receive(t, deliveries)
+		d = testnode.Receive(t, deliveries)
 		require.Equal(t, []any{body, int64(offset + 1)}, []any{string(d.Body), d.Headers["x-stream-offset"]})
 	}
 }
@@ -56,7 +56,7 @@ func TestCompressedBatchIsExpandedForAMQP091(t *testing.T) {
 	name := c.stream()
 	c.publish(name, stream.NewProducerOptions().SetSubEntrySize(3).SetCompression(stream.Compression{}.Gzip()), messagesOf("0", "1", "2"))
 	deliveries := consume091(t, openChannel(t, testnode.SharedURL(t)), name, amqp091.Table{"x-stream-offset": int64(1)})
-	require.Equal(t, "12", string(receive(t, deliveries).Body)+string(receive(t, deliveries).Body))
+	require.Equal(t, "12", string(testnode.Receive(t, deliveries).Body)+string(testnode.Receive(t, deliveries).Body))
 }
 
 func TestFilterValueCrossesFromAMQP091(t *testing.T) {

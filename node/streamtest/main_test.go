@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/require"
-
 	"github.com/warrenmq/warren/node/internal/testnode"
 )
 
@@ -33,20 +31,3 @@ func onlyWarren(t *testing.T, reason string) {
 }
 
 const ownNodes = "the test starts its own nodes"
-
-func receive[T any](t *testing.T, values <-chan T) (value T) {
-	t.Helper()
-	select {
-	case value = <-values:
-	case <-time.After(patience):
-		require.FailNowf(t, "timed out", "no %T came", value)
-	}
-	return value
-}
-
-func eventually(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	for poll, deadline := time.Tick(10*time.Millisecond), time.Now().Add(patience); !condition(); <-poll {
-		require.True(t, time.Now().Before(deadline), "timed out waiting until "+what)
-	}
-}

@@ -61,7 +61,7 @@ func TestPublisherResumesWhenTheAlarmClears(t *testing.T) {
 	publisher.declare("s", "")
 	publisher.send(1, "held")
 	publisher.send(2, "behind it")
-	eventually(t, "the publisher is blocked", func() bool {
+	testnode.Eventually(t, "the publisher is blocked", func() bool {
 		return strings.Contains(fetch(t, http.MethodGet, "http://guest:guest@"+node.Address("http")+"/api/connections", ""), `"blocked"`)
 	})
 

@@ -89,7 +89,7 @@ func TestReplayFollowsUntilItIsInterrupted(t *testing.T) {
 		require.Contains(t, lines.Text(), body)
 	}
 	interrupt()
-	require.NoError(t, receive(t, ended))
+	require.NoError(t, testnode.Receive(t, ended))
 }
 
 func TestReplaySaysWhatIsWrong(t *testing.T) {

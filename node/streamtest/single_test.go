@@ -6,6 +6,7 @@ import (
 	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
 	"github.com/stretchr/testify/require"
 
+	"github.com/warrenmq/warren/node/internal/testnode"
 	wire "github.com/warrenmq/warren/protocol/wirestream"
 )
 
@@ -35,7 +36,7 @@ func TestNextConsumerTakesOverWhereTheActiveOneStopped(t *testing.T) {
 	first.expect("0", "1", "2")
 	second := join()
 	require.NoError(t, first.StoreCustomOffset(1))
-	eventually(t, "the offset is stored", func() bool { _, err := first.QueryOffset(); return err == nil })
+	testnode.Eventually(t, "the offset is stored", func() bool { _, err := first.QueryOffset(); return err == nil })
 	require.Empty(t, second.messages)
 	require.NoError(t, first.Close())
 	second.expect("2")

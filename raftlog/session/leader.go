@@ -67,7 +67,7 @@ func (t *Table) accept(from uint64, request *remote.Request) {
 		if request.Sequence == l.proposed+1 {
 			l.proposed++
 			t.queue.Prepare(&request.Command)
-			t.group.Propose(request.AppendHead(request.Stamp.Append(head(from))), request.Data)
+			t.group.Propose(request.AppendHead(request.Append(head(from))), request.Data)
 		}
 	case request.Verb == remote.Open && (leader == 0 || leader == t.board.Node()):
 		if t.early == nil {

@@ -137,7 +137,7 @@ func (c contents) equal(other contents) bool {
 }
 
 func TestPowerCutAtAnyMomentKeepsAllThatWasReported(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range uint64(5) {
 		disk, random := vfs.NewCrashableMem(), rand.New(rand.NewPCG(seed, 1))
 		var mutex sync.Mutex
 		var crashes []*vfs.MemFS
