@@ -41,7 +41,7 @@ $(CONSOLE)/node_modules: $(CONSOLE)/package-lock.json
 	cd $(CONSOLE) && npm ci --ignore-scripts --no-audit --no-fund
 
 browser: ## Test the console in headless Chromium
-	go test -count=1 -tags browser $(ARGS) ./node/consoletest
+	go test -count=1 -timeout 20m -tags browser $(ARGS) ./node/consoletest
 
 bench: build ## Measure the broker on localhost
 	./warren bench $(ARGS)

@@ -30,7 +30,7 @@ const columns = [
   { title: 'Name', sort: 'name', cell: (c) => [connectionLink(c.name), h('div', { class: 'quiet' }, c.user_provided_name ?? c.container_id)] },
   vhostColumn,
   { title: 'User', sort: 'user', minor: true, cell: (c) => c.user },
-  { title: 'Protocol', sort: 'protocol', minor: true, cell: (c) => c.protocol },
+  { title: 'Protocol', sort: 'protocol', minor: true, cell: (c) => h('span', { class: 'unbroken' }, c.protocol) },
   { title: 'State', sort: 'state', cell: (c) => stateBadge(c.state) },
   { title: 'Channels', sort: 'channels', figure: true, minor: true, cell: (c) => count(c.channels) },
   { title: 'From client', sort: 'recv_oct_details.rate', figure: true, minor: true, cell: (c) => byteRate(c.recv_oct_details.rate) },

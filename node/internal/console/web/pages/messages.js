@@ -18,7 +18,7 @@ const causes = { rejected: 'rejected by a consumer', expired: 'expired', maxlen:
 const history = (vhost, deaths) => table(deaths, [
   { title: 'Died in', cell: (d) => queueLink({ vhost, name: d.queue }) },
   { title: 'Because it was', cell: (d) => (Object.hasOwn(causes, d.reason) ? causes[d.reason] : d.reason) },
-  { title: 'Times', figure: true, cell: (d) => plain(d.count) },
+  { title: 'Times', cell: (d) => plain(d.count) },
   { title: 'First at', cell: (d) => (typeof d.time === 'number' ? moment(d.time * 1000) : plain(d.time)) },
   { title: 'Exchange', minor: true, cell: (d) => typeof d.exchange === 'string' && exchangeLink({ vhost, name: d.exchange }) },
   { title: 'Keys', minor: true, cell: (d) => [d['routing-keys']].flat().map(plain).join(', ') },

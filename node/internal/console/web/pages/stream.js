@@ -32,15 +32,20 @@ function readers(queue, offsets, native) {
 /** @param {Queue} queue @returns {Promise<Child[]>} its figures, and its consumers */
 export async function streamSummary(queue) {
   try {
-    /** @type {[Offsets, StreamConsumer[]]} */
-    const [offsets, native] = await Promise.all([get(`warren/${queuePath(queue)}/offsets`), get(path`stream/consumers/${queue.vhost}`, { name: queue.name })]);
+    // The end is read before the consumers' places, or what is published in between would look like lag.
+    /** @type {Offsets} */
+    const offsets = await get(`warren/${queuePath(queue)}/offsets`);
+    /** @type {[Queue, StreamConsumer[]]} */
+    const [since, native] = await Promise.all([
+      get(queuePath(queue), { columns: 'consumer_details' }), get(path`stream/consumers/${queue.vhost}`, { name: queue.name }),
+    ]);
     const held = offsets.next - offsets.first;
     return [
       tiles({
         'First offset': count(held ? offsets.first : undefined), 'Last offset': count(held ? offsets.next - 1 : undefined),
         Messages: count(held), Size: bytes(offsets.bytes), Segments: count(offsets.segments),
       }),
-      readers(queue, offsets, native.filter((c) => c.queue.name === queue.name)),
+      readers(since, offsets, native.filter((c) => c.queue.name === queue.name)),
     ];
   } catch (error) {
     return [fault(`The offsets are not known: ${reasonOf(error)}`)];
