@@ -19,7 +19,7 @@ func TestRefusedRequestsLeaveTheConnectionOpen(t *testing.T) {
 	_, err := channel.QueueDeclare(classic, true, false, false, false, amqp091.Table{"x-expires": 60_000})
 	require.NoError(t, err)
 	r.declare(name, "taken")
-	r.subscribe(name, wire.Next, 1, nil)
+	r.subscribe(name, wire.Next, 0, nil) // with credit, a delivery could overtake the confirm below
 
 	first := wire.Start{Origin: wire.First}
 	for what, refusal := range map[string]struct {
