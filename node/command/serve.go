@@ -93,11 +93,12 @@ func serve(ctx context.Context, c config.Config, logger *slog.Logger) error {
 	case <-ctx.Done():
 		logger.Info("stopping")
 	case <-node.Failed():
-		if node.Left() {
+		switch {
+		case node.Left():
 			logger.Info("stopping: the node has left its cluster")
-		} else if node.Stopped() {
+		case node.Stopped():
 			logger.Info("stopping: an operator has asked for that")
-		} else {
+		default:
 			logger.Error("stopping: the node cannot go on")
 		}
 	}

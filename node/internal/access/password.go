@@ -4,8 +4,8 @@ import (
 	"crypto"
 	_ "crypto/md5" // for hashes imported from old brokers
 	"crypto/rand"
-	_ "crypto/sha256"
-	_ "crypto/sha512"
+	_ "crypto/sha256" // the default
+	_ "crypto/sha512" // if password_hashing_module chooses it
 	"crypto/subtle"
 	"fmt"
 

@@ -57,7 +57,7 @@ func (u User) Check() error {
 	return cmp.Or(CheckName("user", u.Name), u.Limits.check(userLimits))
 }
 
-func (u User) plan(c *metadata.Change) (bool, error) { //nolint:unparam // it implements Definition
+func (u User) plan(c *metadata.Change) (bool, error) {
 	next := metadata.User{Name: u.Name, Hashing: u.hashing()}
 	if current := metadata.Get(c.View, &next); current != nil {
 		next = *current
