@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/warrenmq/warren/bench/internal/load"
+	"github.com/warrenmq/warren/bench/internal/report"
 )
 
 // Command returns the bench command. It handles interrupts itself, and leaves printing its error to the caller.
@@ -35,6 +36,7 @@ messages that a lost connection may take with it are written off.`,
 		Example: `  warren bench
   warren bench --size 16 --transient --confirm 0 --auto-ack
   warren bench --rate 1000 --duration 30s --json
+  warren bench --report bench.html --compare rabbitmq.json
   warren bench --backlog 500000
   warren bench --backlog 1000000 --size 100 --delay 1m
   warren bench --url amqp10://localhost
@@ -47,26 +49,35 @@ messages that a lost connection may take with it are written off.`,
 			if err != nil {
 				return err
 			}
-			return execute(command, options, flags.json)
+			return execute(command, options, &flags)
 		},
 	}
 	flags.register(command.Flags())
 	return command
 }
 
-func execute(command *cobra.Command, options load.Options, asJSON bool) error {
+func execute(command *cobra.Command, options load.Options, flags *flags) error {
+	runs, err := flags.savedRuns()
+	if err != nil {
+		return err
+	}
 	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// A second interrupt ends the program without waiting for the queues to be deleted.
 	context.AfterFunc(ctx, stop)
 
-	result, err := load.Run(ctx, options, load.Observer{
-		Progress: func(progress load.Progress) { printProgress(command.ErrOrStderr(), progress) },
-	})
+	var timeline []load.Progress
+	result, err := load.Run(ctx, options, load.Observer{Progress: func(progress load.Progress) {
+		timeline = append(timeline, progress)
+		printProgress(command.ErrOrStderr(), progress)
+	}})
 	if result == nil {
 		return err
 	}
-	if asJSON {
+	if result.Timeline = timeline; flags.report != "" {
+		err = errors.Join(err, writeReport(flags.report, append(runs, report.Run{Name: "this run", Result: result})))
+	}
+	if flags.json {
 		return errors.Join(result.Faults.Err(), err, printJSON(command.OutOrStdout(), result))
 	}
 	return errors.Join(result.Faults.Err(), err, printSummary(command.OutOrStdout(), result, options))

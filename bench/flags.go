@@ -20,6 +20,8 @@ type flags struct {
 	options                         load.Options
 	urls, consumerURLs, declareURLs []string
 	json                            bool
+	report                          string
+	saved                           []string
 }
 
 // numberFlag declares a whole-number flag and its range.
@@ -63,6 +65,8 @@ func (f *flags) register(set *pflag.FlagSet) {
 	set.DurationVar(&o.Duration, "duration", 10*time.Second, "how long to publish")
 	set.DurationVar(&o.Patience, "patience", 30*time.Second, "how long to wait for a broker that is unreachable or makes no progress")
 	set.BoolVar(&f.json, "json", false, "print the result as JSON")
+	set.StringVar(&f.report, "report", "", "write a page with charts to this HTML `file`")
+	set.StringSliceVar(&f.saved, "compare", nil, "`files` saved from --json, to show in the report beside this run")
 }
 
 // check returns the workload that the parsed flags describe.

@@ -1,15 +1,19 @@
 package bench
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/warrenmq/warren/bench/internal/load"
+	"github.com/warrenmq/warren/bench/internal/report"
 )
 
 func printProgress(out io.Writer, progress load.Progress) {
@@ -74,4 +78,26 @@ func printSummary(out io.Writer, result *load.Result, options load.Options) erro
 
 func whole(number float64) string {
 	return humanize.Comma(int64(math.Round(number)))
+}
+
+func (f *flags) savedRuns() (runs []report.Run, err error) {
+	if len(f.saved) > 0 && f.report == "" {
+		return nil, errors.New("--compare needs --report")
+	}
+	for _, path := range f.saved {
+		run, err := report.Read(path)
+		if err != nil {
+			return nil, fmt.Errorf("--compare: %w", err)
+		}
+		runs = append(runs, run)
+	}
+	return runs, nil
+}
+
+func writeReport(path string, runs []report.Run) error {
+	var page bytes.Buffer
+	if err := report.Write(&page, runs); err != nil {
+		return err
+	}
+	return os.WriteFile(path, page.Bytes(), 0o644)
 }

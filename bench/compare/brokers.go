@@ -5,10 +5,13 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/warrenmq/warren/bench/internal/process"
 )
@@ -36,14 +39,16 @@ type broker struct {
 	// Both are nil for a broker that this program did not start.
 	signal  func(context.Context, syscall.Signal) error
 	restart func(context.Context) error
+	// processes are those that this program started, until a fault.
+	processes []int
 	// stop undoes what this program did to start it.
 	stop func() error
 }
 
 // startWarren starts empty nodes, whose data is on the same disk as RabbitMQ's.
-func startWarren(ctx context.Context, binary string, nodes int) (*broker, error) {
+func startWarren(ctx context.Context, program process.Program, nodes int) (*broker, error) {
 	fmt.Fprintln(os.Stderr, "starting warren on", strings.Join(warrenAddresses[:nodes], ", "))
-	cluster, err := process.StartCluster(ctx, binary, warrenAddresses[:nodes]...)
+	cluster, err := process.StartCluster(ctx, program, warrenAddresses[:nodes]...)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +62,7 @@ func startWarren(ctx context.Context, binary string, nodes int) (*broker, error)
 		},
 	}
 	for _, node := range cluster.Nodes {
-		b.urls = append(b.urls, node.URL)
+		b.urls, b.processes = append(b.urls, node.URL), append(b.processes, node.PID())
 	}
 	return b, nil
 }
@@ -71,24 +76,30 @@ func startRabbitMQ(ctx context.Context, url string, nodes int) (*broker, error) 
 	b := &broker{
 		name: rabbitMQName,
 		signal: func(ctx context.Context, signal syscall.Signal) error {
-			return runScript(ctx, "signal", first, strconv.Itoa(int(signal)))
+			return runScript(ctx, nil, "signal", first, strconv.Itoa(int(signal)))
 		},
-		restart: func(ctx context.Context) error { return runScript(ctx, "restart", first) },
+		restart: func(ctx context.Context) error { return runScript(ctx, nil, "restart", first) },
 	}
 	b.stop = func() (err error) {
 		for _, address := range rabbitMQAddresses[:len(b.urls)] {
-			err = errors.Join(err, runScript(context.Background(), "down", address))
+			err = errors.Join(err, runScript(context.Background(), nil, "down", address))
 		}
 		return err
 	}
 	for _, address := range rabbitMQAddresses[:nodes] {
 		fmt.Fprintln(os.Stderr, "starting RabbitMQ on", address)
-		if err := runScript(ctx, "up", address); err != nil {
+		if err := runScript(ctx, nil, "up", address); err != nil {
 			return nil, errors.Join(err, b.stop())
 		}
 		b.urls = append(b.urls, process.GuestURL(address, process.AMQPPort+rabbitMQPortOffset))
+		var output strings.Builder
+		if err := runScript(ctx, &output, "pid", address); err != nil {
+			return nil, errors.Join(err, b.stop())
+		}
+		pid, _ := strconv.Atoi(strings.TrimSpace(output.String())) // zero has no processor time to read
+		b.processes = append(b.processes, pid)
 		if address != first {
-			if err := runScript(ctx, "join", address, first); err != nil {
+			if err := runScript(ctx, nil, "join", address, first); err != nil {
 				return nil, errors.Join(err, b.stop())
 			}
 		}
@@ -96,12 +107,28 @@ func startRabbitMQ(ctx context.Context, url string, nodes int) (*broker, error) 
 	return b, nil
 }
 
-func runScript(ctx context.Context, arguments ...string) error {
+func runScript(ctx context.Context, output io.Writer, arguments ...string) error {
 	command := process.Child(ctx, "bash", append([]string{"-c", rabbitMQScript, "rabbitmq.sh"}, arguments...)...)
 	command.Env = append(os.Environ(), "RABBITMQ_PORT_OFFSET="+strconv.Itoa(rabbitMQPortOffset))
-	command.Stderr = os.Stderr
+	command.Stdout, command.Stderr = output, os.Stderr
 	if err := command.Run(); err != nil {
 		return fmt.Errorf("rabbitmq.sh %s: %w", strings.Join(arguments, " "), err)
 	}
 	return nil
+}
+
+// processorSeconds is the time that the nodes have used, or zero if that cannot be read.
+func (b *broker) processorSeconds() (seconds float64) {
+	for _, pid := range b.processes {
+		node, err := procfs.NewProc(pid)
+		if err != nil {
+			return 0
+		}
+		stat, err := node.Stat()
+		if err != nil {
+			return 0
+		}
+		seconds += stat.CPUTime()
+	}
+	return seconds
 }

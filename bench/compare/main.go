@@ -18,11 +18,12 @@ import (
 )
 
 type settings struct {
-	rabbitMQURL, warrenBinary string
-	only                      []string
-	alone                     bool
-	runs                      int
-	duration                  time.Duration
+	rabbitMQURL, chart string
+	program            process.Program
+	only               []string
+	alone              bool
+	runs               int
+	duration           time.Duration
 }
 
 func main() { process.Main(command()) }
@@ -37,12 +38,14 @@ func command() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVar(&s.rabbitMQURL, "rabbitmq", "", "`URL` of a running RabbitMQ (default: $RABBITMQ_URL, or else one is installed and started)")
-	process.BinaryFlag(flags, &s.warrenBinary)
+	s.program.Register(flags)
+	flags.StringVar(&s.chart, "chart", "", "draw the ratios in this SVG `file`")
 	flags.StringSliceVar(&s.only, "only", nil, "`names` of the workloads to run: "+pick.Names(workloads))
 	flags.BoolVar(&s.alone, "alone", false, "measure warren without RabbitMQ")
 	flags.IntVar(&s.runs, "runs", 3, "runs of each workload on each broker, of which the median counts")
 	flags.DurationVar(&s.duration, "duration", 10*time.Second, "length of each run, backlogs aside")
 	command.MarkFlagsMutuallyExclusive("alone", "rabbitmq")
+	command.MarkFlagsMutuallyExclusive("alone", "chart")
 	return command
 }
 
@@ -84,6 +87,9 @@ func (s *settings) run(ctx context.Context) error {
 	if len(comparisons) == 0 {
 		return err
 	}
+	if s.chart != "" {
+		err = errors.Join(err, writeChart(s.chart, comparisons))
+	}
 	return errors.Join(err, printTable(os.Stdout, comparisons))
 }
 
@@ -102,7 +108,7 @@ func (s *settings) selectWorkloads() ([]workload, error) {
 
 // runGroup starts brokers of so many nodes for the workloads. Even with an error, it returns those that finished.
 func (s *settings) runGroup(ctx context.Context, group []workload, nodes int) (comparisons []comparison, err error) {
-	warren, err := startWarren(ctx, s.warrenBinary, nodes)
+	warren, err := startWarren(ctx, s.program, nodes)
 	if err != nil {
 		return nil, err
 	}

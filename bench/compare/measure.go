@@ -16,12 +16,13 @@ const faultAfter = 2 * time.Second
 
 // compare alternates between the brokers, so that a drift in the machine's speed affects both.
 func compare(ctx context.Context, w workload, brokers []*broker, runs int, duration time.Duration) (comparison, error) {
-	c := comparison{workload: w, results: map[string][]*load.Result{}}
+	c := comparison{workload: w, results: map[string][]*load.Result{}, costs: map[string][]float64{}}
 	for run := 1; run <= runs; run++ {
 		for _, b := range brokers {
 			if w.warrenOnly && b.name != warrenName {
 				continue
 			}
+			before := b.processorSeconds()
 			result, err := measure(ctx, w, b, duration)
 			if err != nil {
 				return c, fmt.Errorf("%s on %s: %w", w.name, b.name, err)
@@ -29,6 +30,9 @@ func compare(ctx context.Context, w workload, brokers []*broker, runs int, durat
 			for _, f := range w.figures {
 				fmt.Fprintf(os.Stderr, "%-21s run %d of %d  %-8s %12s%s\n",
 					w.name+f.suffix, run, runs, b.name, f.format(f.read(result)), disturbances(result))
+			}
+			if used := b.processorSeconds() - before; w.fault == 0 && used > 0 {
+				c.costs[b.name] = append(c.costs[b.name], used*1e6/float64(result.Published.Messages))
 			}
 			c.results[b.name] = append(c.results[b.name], result)
 		}

@@ -7,6 +7,7 @@
 #   rabbitmq.sh restart ADDR          kill the node if it runs, and start it on its old data
 #   rabbitmq.sh down ADDR             stop the node and delete its data
 #   rabbitmq.sh signal ADDR SIGNAL    signal the broker's process
+#   rabbitmq.sh pid ADDR              print its process id
 #   rabbitmq.sh admin-script ADDR     print the path of the rabbitmqadmin script
 #   rabbitmq.sh ctl ADDR ARGS...      rabbitmqctl; likewise diagnostics, queues, streams
 #
@@ -15,7 +16,7 @@
 # RABBITMQ_PORT_OFFSET is added to each port, to avoid a broker that listens on every address.
 set -euo pipefail
 
-[[ $# -ge 2 && $2 =~ ^127\.0\.0\.[0-9]+$ ]] || { sed -n '2,15s/^# \{0,1\}//p' "$0" >&2; exit 2; }
+[[ $# -ge 2 && $2 =~ ^127\.0\.0\.[0-9]+$ ]] || { sed -n '2,16s/^# \{0,1\}//p' "$0" >&2; exit 2; }
 verb=$1 addr=$2
 shift 2
 
@@ -108,6 +109,7 @@ case $verb in
     stop_port_mapper
     rm -rf "$dir"
     ;;
+  pid) running && cat "$dir/pid" ;;
   signal) running && kill "-$1" "$(<"$dir/pid")" ;;
   admin-script) ls "$prefix"/lib/rabbitmq/plugins/rabbitmq_management-[0-9]*/priv/www/cli/rabbitmqadmin ;;
   ctl) exec rabbitmqctl "$@" ;;

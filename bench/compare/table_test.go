@@ -27,15 +27,15 @@ func TestTableShowsMediansAndRatiosInWarrensFavour(t *testing.T) {
 	require.NoError(t, err)
 	var table strings.Builder
 	require.NoError(t, printTable(&table, []comparison{
-		{selected[0], both(runs(9000, 1000, 2000), runs(7000, 1, 8000))},
-		{selected[1], both(runs(1, 3), runs(0.5, 0.5))},
-		{selected[2], both(nil, runs(40))},
+		{selected[0], both(runs(9000, 1000, 2000), runs(7000, 1, 8000)), map[string][]float64{rabbitMQName: {40}, warrenName: {9, 2, 3}}},
+		{selected[1], both(runs(1, 3), runs(0.5, 0.5)), nil},
+		{selected[2], both(nil, runs(40)), nil},
 	}))
-	require.Equal(t, `| Workload              |     RabbitMQ |       warren |  Ratio |
-| --------------------- | -----------: | -----------: | -----: |
-| durable               |      2,000/s |      7,000/s |   3.5× |
-| latency, p99          |     2.000 ms |     0.500 ms |   4.0× |
-| forwarded             |              |         40/s |        |
+	require.Equal(t, `| Workload              |     RabbitMQ |       warren |  Ratio | RabbitMQ CPU | warren CPU |
+| --------------------- | -----------: | -----------: | -----: | -----------: | ---------: |
+| durable               |      2,000/s |      7,000/s |   3.5× |     40.00 µs |    3.00 µs |
+| latency, p99          |     2.000 ms |     0.500 ms |   4.0× |              |            |
+| forwarded             |              |         40/s |        |              |            |
 `, table.String())
 }
 

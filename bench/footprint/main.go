@@ -18,10 +18,10 @@ import (
 const maxScale = 100
 
 type settings struct {
-	binary string
-	only   []string
-	scale  float64
-	settle time.Duration
+	program process.Program
+	only    []string
+	scale   float64
+	settle  time.Duration
 }
 
 func main() { process.Main(command()) }
@@ -35,7 +35,7 @@ func command() *cobra.Command {
 		RunE:  func(command *cobra.Command, _ []string) error { return s.run(command.Context()) },
 	}
 	flags := command.Flags()
-	process.BinaryFlag(flags, &s.binary)
+	s.program.Register(flags)
 	flags.StringSliceVar(&s.only, "only", nil, "`names` of the rows to run: "+pick.Names(rows))
 	flags.Float64Var(&s.scale, "scale", 1, "multiplies the numbers of connections, queues and messages")
 	flags.DurationVar(&s.settle, "settle", 10*time.Second, "how long a node is left alone before a reading, and how long its processor time is watched")

@@ -29,7 +29,7 @@ type trial struct {
 
 func (s *settings) measure(ctx context.Context, r row) ([]figure, error) {
 	t := &trial{settings: s, launched: time.Now()}
-	cluster, err := process.StartCluster(ctx, s.binary, nodeAddress)
+	cluster, err := process.StartCluster(ctx, s.program, nodeAddress)
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,8 @@ type Result struct {
 	check.Tally
 	// Interrupted says that the run was cut short, so loss was not checked.
 	Interrupted bool `json:"interrupted"`
+	// Timeline has an entry for each second.
+	Timeline []Progress `json:"timeline,omitempty"`
 	// Left names the queues in which a backlog was left, unchecked for loss.
 	Left []string `json:"-"`
 }
@@ -40,9 +42,10 @@ type Latency struct {
 
 // Progress covers the time since the previous Progress.
 type Progress struct {
-	Seconds                  float64
-	PublishRate, ConsumeRate float64
+	Seconds     float64 `json:"seconds"`
+	PublishRate float64 `json:"publish_rate"`
+	ConsumeRate float64 `json:"consume_rate"`
 	// DeliveryLatency is nil if none was measured.
-	DeliveryLatency *Latency
-	Reconnects      uint64
+	DeliveryLatency *Latency `json:"delivery_latency_ms,omitempty"`
+	Reconnects      uint64   `json:"reconnects"`
 }

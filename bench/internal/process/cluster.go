@@ -19,12 +19,16 @@ type Cluster struct {
 
 // StartCluster starts an empty node on each address, and returns once all serve.
 // A single address gives a lone node, with no secret.
-func StartCluster(ctx context.Context, binary string, addresses ...string) (*Cluster, error) {
+func StartCluster(ctx context.Context, program Program, addresses ...string) (*Cluster, error) {
 	directory, err := os.MkdirTemp("", "warren-bench-")
 	if err != nil {
 		return nil, err
 	}
 	c := &Cluster{directory: directory}
+	config := filepath.Join(directory, "rabbitmq.conf")
+	if err := os.WriteFile(config, []byte("storage.engine = "+program.Engine), 0o600); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
 	var joining []string
 	if len(addresses) > 1 {
 		secret := filepath.Join(directory, "secret")
@@ -40,8 +44,8 @@ func StartCluster(ctx context.Context, binary string, addresses ...string) (*Clu
 	var starting sync.WaitGroup
 	for _, address := range addresses {
 		node := &Warren{
-			URL: GuestURL(address, AMQPPort), binary: binary, address: address,
-			arguments: append([]string{"serve", "--data-dir", filepath.Join(directory, address), "--bind", address}, joining...),
+			URL: GuestURL(address, AMQPPort), binary: program.Binary, address: address,
+			arguments: append([]string{"serve", "--data-dir", filepath.Join(directory, address), "--bind", address, "--config", config}, joining...),
 		}
 		c.Nodes = append(c.Nodes, node)
 		starting.Go(func() {

@@ -23,9 +23,13 @@ const (
 	startTimeout = 2 * time.Minute
 )
 
-// BinaryFlag declares the flag that names warren's binary.
-func BinaryFlag(flags *pflag.FlagSet, binary *string) {
-	flags.StringVar(binary, "warren", "./warren", "the warren `binary` to start")
+// Program is the warren that is measured.
+type Program struct{ Binary, Engine string }
+
+// Register declares its flags.
+func (p *Program) Register(flags *pflag.FlagSet) {
+	flags.StringVar(&p.Binary, "warren", "./warren", "the warren `binary` to start")
+	flags.StringVar(&p.Engine, "engine", "pebble", "its storage `engine`")
 }
 
 // Warren is a `warren serve` on default ports, which can be started again on the same data.
