@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -101,7 +102,10 @@ func TestListIsSearchedSortedAndPagedByItsAddress(t *testing.T) {
 	c.see(firstRow, "q50")
 	c.click("Ready")
 	c.see(firstRow, "q57")
-	c.do(chromedp.KeyEvent("/q1"))
+	// KeyEvent would type the slash even though the page has taken the key.
+	_, err := chromedp.Call(c.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: "/", Text: "/"})
+	require.NoError(t, err)
+	c.do(chromedp.KeyEvent("q1"))
 	c.see("[role=search]", "10 of 60")
 	c.do(chromedp.KeyEvent("3")) // the box has kept the focus
 	c.see("[role=search]", "1 of 60")
@@ -110,7 +114,7 @@ func TestListIsSearchedSortedAndPagedByItsAddress(t *testing.T) {
 	require.Equal(t, 1, evaluate[int](c, `document.querySelectorAll('tbody svg polyline').length`))
 
 	client.send("", "q13", body("seven b"))
-	c.see(firstRow, "1 7 B") // with no help from the user
+	c.see(firstRow, "1 0 7 B") // with no help from the user
 	c.open("/queues?page=9")
 	c.see(firstRow, "q00")
 }

@@ -27,6 +27,7 @@ export const svg = (tag, attributes, ...children) => fill(document.createElement
 
 /**
  * Gives a parent new content by changing only what differs, so that focus, selection and typing survive a refresh.
+ * Most new elements are thrown away, so a handler must find its element through the event.
  * @param {Element} parent @param {Child} content
  */
 export function update(parent, content) {

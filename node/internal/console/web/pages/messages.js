@@ -45,13 +45,13 @@ function card(vhost, message, title) {
 
 /** @param {string} label @param {string} name @param {Table} attributes @param {(text: string) => string} encode */
 function startForm(label, name, attributes, encode = String) {
-  const input = h('input', { name, required: true, ...attributes });
   /** @param {Event} event */
   function onsubmit(event) {
     event.preventDefault();
-    go(amended({ offset: null, time: null, [name]: encode(input.value) }));
+    const given = new FormData(/** @type {HTMLFormElement} */ (event.target)).get(name);
+    go(amended({ offset: null, time: null, [name]: encode(String(given)) }));
   }
-  return h('form', { onsubmit }, labelled(label, input), h('button', { 'aria-label': `Go: ${label}` }, 'Go'));
+  return h('form', { onsubmit }, labelled(label, h('input', { name, required: true, ...attributes })), h('button', { 'aria-label': `Go: ${label}` }, 'Go'));
 }
 
 /** @param {Queue} queue @param {URLSearchParams} query */
