@@ -8,6 +8,12 @@ FUZZ_TIME ?= 20s
 
 # The race detector needs a C compiler, which nothing else here does.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# Debugging information is half the time of a link. The tests share one binary, for the same reason.
+QUICK := -ldflags=-w
+TEST_BINARY := $(CURDIR)/.tools/warren-under-test
+
+# All but the race detector share one build without cgo.
+build lint browser interop parity compare footprint: export CGO_ENABLED := 0
 
 .PHONY: help build run cluster test lint lint-console browser bench compare footprint parity interop fuzz
 
@@ -15,7 +21,7 @@ help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build ./warren
-	CGO_ENABLED=0 go build -o warren .
+	go build -o warren .
 
 run: build ## Start a broker on port 5672, with its data in ./warren-data
 	./warren serve $(ARGS)
@@ -25,7 +31,8 @@ cluster: build ## Start three nodes on 127.0.0.1 to 127.0.0.3, with their data i
 
 test: ## Run the tests
 	$(if $(RACE),,@echo "No C compiler: testing without the race detector.")
-	go test $(RACE) $(ARGS) ./...
+	go build $(RACE) $(QUICK) -buildvcs=false -o $(TEST_BINARY) .
+	WARREN_TEST_BINARY=$(TEST_BINARY) go test $(RACE) $(QUICK) -vet=off $(ARGS) ./...
 
 lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint
 	go vet -tags interop,browser ./...
@@ -41,7 +48,7 @@ $(CONSOLE)/node_modules: $(CONSOLE)/package-lock.json
 	cd $(CONSOLE) && npm ci --ignore-scripts --no-audit --no-fund
 
 browser: ## Test the console in headless Chromium
-	go test -count=1 -timeout 20m -tags browser $(ARGS) ./node/consoletest
+	go test -count=1 $(QUICK) -vet=off -tags browser $(ARGS) ./node/consoletest
 
 bench: build ## Measure the broker on localhost
 	./warren bench $(ARGS)

@@ -148,3 +148,18 @@ func TestDelaysRetriesAndSeenIdsOutliveTheProcess(t *testing.T) {
 		node.AwaitLog("reached their delivery limit and were dropped")
 	})
 }
+
+func TestDelayedMessagesOfOneBatchEachArriveOnceAndWhole(t *testing.T) {
+	t.Parallel()
+	deliberateDifference(t, "needs a plugin")
+	c := connect(t)
+	exchange := c.delayingExchange("fanout")
+	work, bodies := c.boundQueue(exchange, ""), numbered(200)
+	for i, body := range bodies {
+		c.post(exchange, "", delayed(body, int64(1+i*37%300)))
+	}
+	consumer := c.consume(work, nil)
+	require.ElementsMatch(t, bodies, consumer.take(len(bodies)))
+	c.send(exchange, "", delayed("last", int64(1)))
+	require.Equal(t, []string{"last"}, consumer.take(1))
+}

@@ -10,7 +10,7 @@ import (
 const (
 	// A broker makes garbage at the rate of its traffic, whatever it holds. So the
 	// collector gets a fixed headroom, within these percentages of the live heap.
-	headroomBytes          = 64 << 20
+	headroomBytes          = 48 << 20
 	minPercent, maxPercent = 25, 400
 
 	// minMemoryLimit keeps a watermark that is meant to block all publishers from also choking the collector.

@@ -41,7 +41,7 @@ func (s *session) sendFlow(ofLink func(wire10.Composite) wire10.Composite) {
 	})
 }
 
-// admits reports whether there is no alarm. If there is one, it sees to it that the windows open when it ends.
+// admits reports whether the connection may publish. If it may not, its windows are reviewed once that changes.
 func (c *connection) admits() bool {
 	alarm, changed := c.broker.HeldBack()
 	if c.blocked.Store(alarm != ""); alarm != "" && !c.awaitingRelease {
@@ -56,7 +56,9 @@ func (c *connection) admits() bool {
 			}
 		})
 	}
-	return alarm == ""
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return alarm == "" && c.unconfirmed <= maxUnconfirmed
 }
 
 func (c *connection) reviewWindows() error {
@@ -72,9 +74,9 @@ func (s *session) reviewWindow() {
 	admitted := c.admits()
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	switch admitted = admitted && c.unconfirmed <= maxUnconfirmed; {
+	switch {
 	case s.ending:
-	case admitted && s.window <= incomingWindow/2:
+	case admitted && s.window <= incomingWindow*3/4:
 		s.window, s.tolerance = incomingWindow, incomingWindow
 		s.sendFlow(nil)
 	case !admitted && s.window > 0:

@@ -6,31 +6,43 @@ import "encoding/binary"
 type Composite struct {
 	b    []byte
 	list Compound
+	// count is the fields written. Nulls are held back until another field follows, so none ends the list.
+	count, nulls int
 }
 
 // BeginComposite starts a list with that descriptor.
 func BeginComposite(b []byte, descriptor uint64) Composite {
 	b, list := Begin(AppendDescriptor(b, descriptor), List)
-	return Composite{b, list}
+	return Composite{b: b, list: list}
 }
 
 // End returns all the bytes.
-func (c Composite) End() []byte { return c.list.EndFields(c.b) }
+func (c Composite) End() []byte { return c.list.End(c.b, c.count) }
+
+// next makes way for a field.
+func (c *Composite) next() []byte {
+	for c.count += c.nulls + 1; c.nulls > 0; c.nulls-- {
+		c.b = AppendNull(c.b)
+	}
+	return c.b
+}
 
 // Skip leaves out that many fields.
 func (c Composite) Skip(count int) Composite {
-	for range count {
-		c.b = AppendNull(c.b)
-	}
+	c.nulls += count
 	return c
 }
 
 // Bool adds a boolean.
-func (c Composite) Bool(value bool) Composite { return Composite{AppendBool(c.b, value), c.list} }
+func (c Composite) Bool(value bool) Composite {
+	c.b = AppendBool(c.next(), value)
+	return c
+}
 
 // Number adds an unsigned number of that kind.
 func (c Composite) Number(kind Kind, n uint64) Composite {
-	return Composite{AppendUnsigned(c.b, kind, n), c.list}
+	c.b = AppendUnsigned(c.next(), kind, n)
+	return c
 }
 
 // Uint adds the commonest kind of number.
@@ -38,7 +50,8 @@ func (c Composite) Uint(n uint32) Composite { return c.Number(Uint, uint64(n)) }
 
 // Text adds a Binary, a String or a Symbol.
 func (c Composite) Text(kind Kind, text string) Composite {
-	return Composite{AppendBytes(c.b, kind, text), c.list}
+	c.b = AppendBytes(c.next(), kind, text)
+	return c
 }
 
 // Value adds a value as it came.
@@ -46,7 +59,8 @@ func (c Composite) Value(v Value) Composite {
 	if v.Kind() == Null {
 		return c.Skip(1)
 	}
-	return Composite{v.Append(c.b), c.list}
+	c.b = v.Append(c.next())
+	return c
 }
 
 // Encoded adds a value that is encoded already, or null if that is empty.
@@ -54,7 +68,8 @@ func (c Composite) Encoded(value []byte) Composite {
 	if len(value) == 0 {
 		return c.Skip(1)
 	}
-	return Composite{append(c.b, value...), c.list}
+	c.b = append(c.next(), value...)
+	return c
 }
 
 // AppendTexts appends an array of strings or of symbols.

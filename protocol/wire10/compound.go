@@ -62,9 +62,10 @@ func (e *elements) next(v *Value) (err error) {
 }
 
 // Validate checks a value from outside, to its full depth, without allocating.
-func (v Value) Validate() error { return v.validate(1) }
+func (v Value) Validate() error { return v.validate(1, nil) }
 
-func (v *Value) validate(depth int) error {
+// validate also keeps the first elements, as many as fit.
+func (v *Value) validate(depth int, kept []Value) error {
 	if v.Kind() < List {
 		return nil
 	}
@@ -72,11 +73,15 @@ func (v *Value) validate(depth int) error {
 		return ErrTooDeep
 	}
 	var e elements
-	var element Value
+	var spare Value
 	err := e.open(v)
-	for err == nil && e.left > 0 {
-		if err = e.next(&element); err == nil {
-			err = element.validate(depth + 1)
+	for i := 0; err == nil && e.left > 0; i++ {
+		element := &spare
+		if i < len(kept) {
+			element = &kept[i]
+		}
+		if err = e.next(element); err == nil && element.Kind() >= List {
+			err = element.validate(depth+1, nil)
 		}
 	}
 	if err == nil && len(e.rest) > 0 {

@@ -41,6 +41,9 @@ func (v Value) Code() uint64 { return v.CodeAmong(codes) }
 
 // CodeAmong is Code for descriptors that the core specification does not have.
 func (v Value) CodeAmong(codes map[string]uint64) uint64 {
+	if d := v.descriptor; len(d) == 2 && d[0] == codeUlong8 {
+		return uint64(d[1])
+	}
 	descriptor := v.Descriptor()
 	if code, numeric := descriptor.Unsigned(); numeric {
 		return code
@@ -114,9 +117,11 @@ func (f *Frame) Cut(b []byte, frameMax int) (int, error) {
 	if f.Channel, f.Code = binary.BigEndian.Uint16(b[6:]), 0; bodyAt == size {
 		return size, nil
 	}
-	performative, payload, err := Cut(b[bodyAt:size])
+	var performative Value
+	payload, err := performative.cut(b[bodyAt:size])
 	if err == nil {
-		err = performative.Validate()
+		clear(f.Fields[:])
+		err = performative.validate(1, f.Fields[:])
 	}
 	if err != nil {
 		return 0, fmt.Errorf("cannot decode a frame: %w", err)
@@ -126,7 +131,6 @@ func (f *Frame) Cut(b []byte, frameMax int) (int, error) {
 	} else if b[5] != frameType(f.Code) {
 		return 0, fmt.Errorf("%w: its type is %d, and its descriptor %#x", ErrFraming, b[5], f.Code)
 	}
-	performative.Fields(f.Fields[:])
 	return size, nil
 }
 

@@ -23,7 +23,8 @@ type cursor struct {
 func (q *Replica) admit(entry uint64, batch message.Batch) {
 	first, count := q.machine.NextID(), uint16(batch.Len())
 	q.batches.Add(first, batchInfo{entry, uint32(len(batch)), count, count})
-	if q.Leading() && q.store.residentBytes.Load() < q.store.MemoryBudget {
+	// Delayed messages would hold their memory long, for one read each.
+	if q.Leading() && !q.settings.Delays && q.store.residentBytes.Load() < q.store.MemoryBudget {
 		if q.resident == nil {
 			q.resident = make(map[uint64]message.Batch)
 		}
@@ -34,16 +35,21 @@ func (q *Replica) admit(entry uint64, batch message.Batch) {
 
 // release lets go of each batch whose last message is among those that have left.
 func (q *Replica) release(ids queue.Span) {
-	for id := ids.First; id <= ids.Last && len(q.notes) > 0; id++ {
+	for id := ids.First; id <= ids.Last && len(q.notes)+len(q.early) > 0; id++ {
 		delete(q.notes, id)
+		q.dismissEarly(id)
 	}
 	for id := ids.First; id <= ids.Last; {
 		first, info := q.batches.Floor(id)
 		end := min(ids.Last+1, first+uint64(info.count))
 		if info.live, id = info.live-uint16(end-id), end; info.live == 0 {
 			q.Free(int(info.size))
-			q.batches.Remove(first)
 			q.dismiss(first)
+			// A purge can take messages that are kept later, for one that was due before it.
+			for other := first; other < first+uint64(info.count) && len(q.early) > 0; other++ {
+				q.dismissEarly(other)
+			}
+			q.batches.Remove(first)
 		}
 	}
 }
@@ -58,6 +64,9 @@ func (q *Replica) dismiss(first uint64) {
 func (q *Replica) dismissAll() {
 	for first := range q.resident {
 		q.dismiss(first)
+	}
+	for id := range q.early {
+		q.dismissEarly(id)
 	}
 	q.resident, q.cursor = nil, cursor{}
 }

@@ -64,7 +64,7 @@ func (q *Replica) sendDeadLetters() {
 	if q.sending || q.sendingFrom > q.buried || len(q.machine.Dead()) == 0 {
 		return
 	}
-	letters, before := q.machine.Letters(q.view), q.buried
+	letters, before := q.machine.Letters(q.viewDead), q.buried
 	if letters == nil {
 		return
 	}

@@ -58,7 +58,8 @@ type Replica struct {
 
 	// What only a leader uses.
 	wantedArguments, proposedArguments field.Table
-	resident                           map[uint64]message.Batch // as batches
+	resident                           map[uint64]message.Batch    // as batches
+	early                              map[uint64]*message.Message // by id
 	cursor                             cursor
 	timer                              *time.Timer
 	timerDue                           statemachine.Time

@@ -39,7 +39,8 @@ func (e *engine) pebbleOptions(logger *slog.Logger) *pebble.Options {
 			},
 		},
 	}
-	options.Levels[0].BlockSize = 32 << 10
+	// A read fetches a whole block, and delayed messages are read in no order.
+	options.Levels[0].BlockSize = 4 << 10
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
 	options.Experimental.ReadSamplingMultiplier = -1
 	options.Experimental.EnableColumnarBlocks = func() bool { return true }

@@ -13,7 +13,9 @@ type waitingSet []Ref
 
 func dueOrder(a, b Ref) int { return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.ID, b.ID)) }
 
-func (w waitingSet) before(i, j int) bool { return dueOrder(w[i], w[j]) < 0 }
+func (w waitingSet) before(i, j int) bool {
+	return w[i].Due < w[j].Due || w[i].Due == w[j].Due && w[i].ID < w[j].ID
+}
 
 func (w waitingSet) deadline() Time {
 	if len(w) == 0 {

@@ -14,13 +14,16 @@ import (
 
 const mainPackage = "github.com/warrenmq/warren"
 
-// binary builds warren on first use, and returns its path.
+// binary builds warren on first use, unless `make test` has, and returns its path.
 var binary = sync.OnceValues(func() (string, error) {
 	if runDir == "" {
 		return "", errors.New("call testnode.Main from the package's TestMain")
 	}
+	if path := os.Getenv("WARREN_TEST_BINARY"); path != "" {
+		return path, dependOnSources()
+	}
 	path := filepath.Join(runDir, "warren")
-	arguments := []string{"build", "-buildvcs=false", "-o", path}
+	arguments := []string{"build", "-buildvcs=false", "-ldflags=-w", "-o", path}
 	if raceDetectorOn() {
 		arguments = append(arguments, "-race")
 	}
