@@ -20,7 +20,7 @@ type maintenance struct {
 const askMaintain rpc.Service[maintenance, struct{}] = "maintain"
 
 func (s *Server) maintain(m maintenance) (struct{}, error) {
-	ctx, release := context.WithTimeout(s.http.BaseContext(nil), m.Patience)
+	ctx, release := context.WithTimeout(s.http.Context(), m.Patience)
 	defer release()
 	return struct{}{}, s.SetDrained(ctx, m.Drained)
 }

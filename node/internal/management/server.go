@@ -6,24 +6,22 @@ package management
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"net"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/warrenmq/warren/cluster"
 	"github.com/warrenmq/warren/node/internal/admin"
 	"github.com/warrenmq/warren/node/internal/broker"
+	"github.com/warrenmq/warren/node/internal/httpserver"
 	"github.com/warrenmq/warren/node/internal/statistics"
 )
 
 const (
-	headerTimeout, bodyTimeout, idleTimeout = 10 * time.Second, time.Minute, 2 * time.Minute
+	headerTimeout, bodyTimeout = 10 * time.Second, time.Minute
 	// writeTimeout is how long a client may take to read its answer.
-	writeTimeout  = time.Minute
-	maxHeaderSize = 64 << 10
+	writeTimeout = time.Minute
 	// closeGrace lets answers that are on their way arrive, such as the one to a request to stop.
 	closeGrace = time.Second
 )
@@ -62,54 +60,24 @@ type Server struct {
 	Options
 	admin  admin.Admin
 	logins logins
-	http   http.Server
-	cancel context.CancelFunc
-	// workers holds the listeners and the connections.
-	workers sync.WaitGroup
+	http   *httpserver.Server
 }
 
 // NewServer returns a server with no listener yet.
 func NewServer(options Options) *Server {
-	ctx, cancel := context.WithCancel(context.Background())
-	s := &Server{Options: options, admin: admin.Admin{Metadata: options.Broker.Metadata, Logger: options.Logger, Hashing: options.Hashing}, cancel: cancel}
-	s.http = http.Server{
-		Handler: s, BaseContext: func(net.Listener) context.Context { return ctx }, ConnState: s.track,
-		ReadHeaderTimeout: headerTimeout, ReadTimeout: bodyTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderSize,
-		ErrorLog: slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn),
-	}
+	s := &Server{Options: options, admin: admin.Admin{Metadata: options.Broker.Metadata, Logger: options.Logger, Hashing: options.Hashing}}
+	s.http = httpserver.New(&http.Server{Handler: s, ReadHeaderTimeout: headerTimeout, ReadTimeout: bodyTimeout}, "http", options.Logger)
 	askDisconnect.Serve(s.Cluster.Transport, s.disconnect)
 	askMaintain.Serve(s.Cluster.Transport, s.maintain)
 	askSetLimits.Serve(s.Cluster.Transport, s.setLimits)
 	return s
 }
 
-func (s *Server) track(_ net.Conn, state http.ConnState) {
-	switch state {
-	case http.StateNew:
-		s.workers.Add(1)
-	case http.StateClosed, http.StateHijacked:
-		s.workers.Done()
-	}
-}
-
 // Serve accepts connections from the listener, in the background. Close closes it.
-func (s *Server) Serve(listener net.Listener) {
-	s.workers.Go(func() {
-		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			s.Logger.Error("no longer listening", "protocol", "http", "address", listener.Addr(), "error", err)
-		}
-	})
-}
+func (s *Server) Serve(listener net.Listener) { s.http.Serve(listener) }
 
 // Close stops listening, and waits for the requests under way.
-func (s *Server) Close() {
-	ctx, release := context.WithTimeout(context.Background(), closeGrace)
-	defer release()
-	_ = s.http.Shutdown(ctx) // what is left is cut off
-	s.cancel()
-	s.http.Close()
-	s.workers.Wait()
-}
+func (s *Server) Close() { s.http.Close(closeGrace) }
 
 // ServeHTTP implements [http.Handler].
 func (s *Server) ServeHTTP(w http.ResponseWriter, raw *http.Request) {

@@ -3,7 +3,6 @@
 package metrics
 
 import (
-	"errors"
 	"log/slog"
 	"net"
 	"net/http"
@@ -18,13 +17,13 @@ import (
 	"github.com/warrenmq/warren/cluster"
 	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/node/internal/broker"
+	"github.com/warrenmq/warren/node/internal/httpserver"
 	"github.com/warrenmq/warren/node/internal/statistics"
 	"github.com/warrenmq/warren/protocol/streams"
 )
 
 const (
-	readTimeout, writeTimeout, idleTimeout = 10 * time.Second, time.Minute, 2 * time.Minute
-	maxHeaderSize                          = 64 << 10
+	readTimeout, writeTimeout = 10 * time.Second, time.Minute
 	// maxScrapes is how many may run at once. Anyone may ask, and each holds its whole answer.
 	maxScrapes = 4
 )
@@ -48,10 +47,8 @@ type Options struct {
 type Server struct {
 	Options
 	registry *prometheus.Registry
-	http     http.Server
+	http     *httpserver.Server
 	scrapes  chan struct{}
-	// workers holds the listeners and the connections.
-	workers sync.WaitGroup
 
 	// mutex guards the losses.
 	mutex       sync.Mutex
@@ -63,36 +60,15 @@ type Server struct {
 func NewServer(options Options) *Server {
 	s := &Server{Options: options, registry: prometheus.NewRegistry(), scrapes: make(chan struct{}, maxScrapes), totalLosses: make(map[string]*losses)}
 	s.registry.MustRegister(s.Syncs.seconds, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	s.http = http.Server{
-		Handler: s, ConnState: s.track, ErrorLog: slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn),
-		ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderSize,
-	}
+	s.http = httpserver.New(&http.Server{Handler: s, ReadTimeout: readTimeout, WriteTimeout: writeTimeout}, "prometheus", options.Logger)
 	return s
 }
 
-func (s *Server) track(_ net.Conn, state http.ConnState) {
-	switch state {
-	case http.StateNew:
-		s.workers.Add(1)
-	case http.StateClosed, http.StateHijacked:
-		s.workers.Done()
-	}
-}
-
 // Serve accepts connections from the listener, in the background. Close closes it.
-func (s *Server) Serve(listener net.Listener) {
-	s.workers.Go(func() {
-		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			s.Logger.Error("no longer listening", "protocol", "prometheus", "address", listener.Addr(), "error", err)
-		}
-	})
-}
+func (s *Server) Serve(listener net.Listener) { s.http.Serve(listener) }
 
 // Close stops listening, and cuts off the scrapes under way.
-func (s *Server) Close() {
-	s.http.Close()
-	s.workers.Wait()
-}
+func (s *Server) Close() { s.http.Close(0) }
 
 // ServeHTTP implements [http.Handler].
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -115,7 +91,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "too many scrapes at once", http.StatusServiceUnavailable)
 		return
 	}
-	promhttp.HandlerFor(p, promhttp.HandlerOpts{ErrorLog: s.http.ErrorLog}).ServeHTTP(w, r)
+	promhttp.HandlerFor(p, promhttp.HandlerOpts{ErrorLog: slog.NewLogLogger(s.Logger.Handler(), slog.LevelWarn)}).ServeHTTP(w, r)
 }
 
 // Gather implements [prometheus.Gatherer].
