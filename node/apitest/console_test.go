@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -11,6 +12,8 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/node/internal/testnode"
 )
 
 func connectForConsole(t *testing.T) client {
@@ -140,6 +143,33 @@ func TestAttentionShowsEachUserItsOwnTroubles(t *testing.T) {
 	require.Equal(t, []any{"6", "0", "1", "2", "3"}, column(found.at("0.cases"), "name"))
 	require.Equal(t, object{"vhost": root.vhost, "name": "amq.topic", "amount": 1.0, "detail": "lost.key"}, found.at("1.cases.0"))
 	require.Empty(t, root.newUser("management").get("warren/attention").value)
+}
+
+func TestAttentionShowsALostNodeAndTheReplicaThatItLeavesBehind(t *testing.T) {
+	onlyWarren(t, "needs warren processes of its own")
+	t.Parallel()
+	nodes := testnode.StartCluster(t, 3, testnode.Options{})
+	c := clientOf(t, nodes[0])
+	c.declare("q", object{"x-queue-type": "quorum"})
+	c.publish("q", "a")
+	troubles := func() []any { return column(c.get("warren/attention").value, "trouble") }
+	require.NotContains(t, troubles(), "replica_behind")
+
+	nodes[2].Kill()
+	_, channel := c.dial()
+	require.NoError(t, channel.Confirm(false))
+	confirms := channel.NotifyPublish(make(chan amqp.Confirmation, 1))
+	// A publish that waits for its confirm has a log entry to itself.
+	for entries := 0; entries < 1000; {
+		require.NoError(t, channel.Publish("", "q", false, false, amqp.Publishing{}))
+		if receive(t, confirms).Ack {
+			entries++
+		}
+	}
+	eventually(t, "both troubles are listed", func() bool {
+		listed := troubles()
+		return slices.Contains(listed, "node_down") && slices.Contains(listed, "replica_behind")
+	})
 }
 
 func TestSettingsSayWhereTheyComeFrom(t *testing.T) {
