@@ -49,6 +49,44 @@ func TestDeliveriesKeepToTheWindowAndSettleByRange(t *testing.T) {
 	require.Equal(t, "3", string(c.get(queue).Body))
 }
 
+func TestDrainIsAnsweredWhenCreditShrinksBelowWhatWaits(t *testing.T) {
+	onlyWarren(t, "the test counts on transfers that are numbered from zero")
+	c := connect(t)
+	queue, r := c.queue("classic", nil), c.rawLogin()
+	c.send(queue, text("0"), text("1"), text("2"), text("3"))
+	r.send(performative(wire10.OpenCode).Text(wire10.String, "raw"))
+	r.begin(0, 1)
+	r.attachReceiver(0, source(queue))
+	r.send(r.flow(0, 1).Uint(0).Uint(0).Uint(4))
+	r.await(wire10.TransferCode)
+
+	r.grant(0, 2, true)
+	r.await(wire10.TransferCode)
+	require.Zero(t, r.awaitCredit())
+	require.EqualValues(t, 2, r.frame.Number(wire10.FlowDeliveryCount, 0))
+}
+
+func TestReceiverMaySettleSecond(t *testing.T) {
+	c := connect(t)
+	queue := c.queue("classic", nil)
+	c.send(queue, text("settled"), text("kept"))
+	receiver := c.receiver(queue, &amqp.ReceiverOptions{SettlementMode: amqp.ReceiverSettleModeSecond.Ptr()})
+	require.NoError(t, receiver.AcceptMessage(c.ctx, c.expect(receiver, "settled")))
+	require.NoError(t, receiver.Close(c.ctx))
+	require.Equal(t, "kept", string(c.get(queue).Body))
+}
+
+func TestManagementRequestIsNoLargerThanAFrame(t *testing.T) {
+	onlyWarren(t, "the limit is warren's own")
+	r := connect(t).raw()
+	r.attachSender(0, "/management")
+	r.awaitCredit()
+	request := data(string(make([]byte, 200_000)))
+	r.transfer(0, 0, request[:100_000], more)
+	r.transfer(0, 0, request[100_000:], nil)
+	r.awaitFault(detach, "amqp:link:message-size-exceeded")
+}
+
 func TestIdleConnectionGetsEmptyFramesAndASilentOneIsClosed(t *testing.T) {
 	onlyWarren(t, "the test starts its own node")
 	t.Parallel()

@@ -130,9 +130,16 @@ func (r *raw) attachReceiver(handle uint32, source wire10.Composite) {
 // awaitCredit skips to the next flow of a link.
 func (r *raw) awaitCredit() uint32 {
 	r.t.Helper()
-	for !r.await(wire10.FlowCode).Present(flowHandle) {
+	return r.awaitFlow(func(f *wire10.Frame) bool { return f.Present(flowHandle) }).Number(wire10.FlowCredit, 0)
+}
+
+func (r *raw) awaitFlow(wanted func(*wire10.Frame) bool) *wire10.Frame {
+	r.t.Helper()
+	for {
+		if f := r.await(wire10.FlowCode); wanted(f) {
+			return f
+		}
 	}
-	return r.frame.Number(wire10.FlowCredit, 0)
 }
 
 func (r *raw) flow(nextIncoming, window uint32) wire10.Composite {
@@ -154,8 +161,7 @@ func (r *raw) transfer(handle, id uint32, payload []byte, rest func(wire10.Compo
 	r.send(f, payload...)
 	if r.sent++; r.sent%256 == 0 {
 		r.send(r.flow(0, math.MaxInt32).Skip(5).Bool(true))
-		for r.await(wire10.FlowCode).Number(wire10.FlowNextIncoming, 0) != r.sent {
-		}
+		r.awaitFlow(func(f *wire10.Frame) bool { return f.Number(wire10.FlowNextIncoming, 0) == r.sent })
 	}
 }
 

@@ -15,6 +15,8 @@ const (
 	sourceDistribution, sourceFilter, sourceCapabilities = 6, 7, 10
 )
 
+const attachReceiveMode = wire10.AttachSendMode + 1
+
 const managementAddress = "/management"
 
 // attachment is what both kinds of link have.
@@ -82,8 +84,13 @@ func (s *session) attach(f *wire10.Fields) error {
 // answer sends our attach. Terminus is the encoding of our end, and properties may be nil.
 func (a *attachment) answer(f *wire10.Fields, sendMode uint32, terminus, properties []byte) {
 	c, clientReceives := a.session.connection, f.Flag(wire10.AttachRole)
+	var receiveMode uint32 // the broker settles first, and a client as it likes
+	if clientReceives {
+		receiveMode = min(f.Number(attachReceiveMode, 0), 1)
+	}
 	c.reply(a.session.channel, wire10.AttachCode, func(out wire10.Composite) wire10.Composite {
-		out = out.Text(wire10.String, a.name).Uint(a.handle).Bool(!clientReceives).Number(wire10.Ubyte, uint64(sendMode)).Number(wire10.Ubyte, 0)
+		out = out.Text(wire10.String, a.name).Uint(a.handle).Bool(!clientReceives).
+			Number(wire10.Ubyte, uint64(sendMode)).Number(wire10.Ubyte, uint64(receiveMode))
 		if clientReceives {
 			out = out.Encoded(terminus).Value(f[wire10.AttachTarget]).Skip(2).Uint(0).Skip(1)
 		} else {

@@ -39,7 +39,9 @@ func (l *outbound) transmit(o *outgoing) (whole bool) {
 		c.put(func(b []byte) []byte {
 			start := len(b)
 			b = wire10.EndFrame(append(append(l.appendTransfer(b, o, !whole), head...), body...), start)
-			c.deliveryBytes += len(b) - start
+			if o.cost > 0 { // no byte credit bounds an answer from management
+				c.deliveryBytes += len(b) - start
+			}
 			return b
 		})
 		s.nextOutgoing, s.peerWindow = s.nextOutgoing+1, s.peerWindow-1
@@ -100,15 +102,21 @@ func (l *outbound) checkDeadline() {
 func (s *session) forgetDeliveries(l *outbound) {
 	s.connection.mutex.Lock()
 	defer s.connection.mutex.Unlock()
-	var forgotten []uint64
+	s.takeIf(func(_ uint64, delivery unsettled) bool { return delivery.link == l })
+}
+
+// takeIf removes and returns the unsettled deliveries that match, oldest first. It needs the mutex.
+func (s *session) takeIf(matches func(id uint64, delivery unsettled) bool) (taken []unsettled) {
+	var ids []uint64
 	for id, delivery := range s.unsettled.All() {
-		if delivery.link == l {
-			forgotten = append(forgotten, id)
+		if matches(id, *delivery) {
+			ids, taken = append(ids, id), append(taken, *delivery)
 		}
 	}
-	for _, id := range forgotten {
+	for _, id := range ids {
 		s.unsettled.Remove(id)
 	}
+	return taken
 }
 
 // The fields of the modified outcome.
@@ -172,7 +180,12 @@ func (s *session) take(first, last uint32) []unsettled {
 	// Ids wrap around, so each is read as a distance from the next.
 	unwrap := func(id uint32) int64 { return int64(s.nextDelivery) + int64(int32(id-uint32(s.nextDelivery))) }
 	oldest, _ := s.unsettled.First()
-	for id := max(unwrap(first), int64(oldest)); id <= min(unwrap(last), int64(s.nextDelivery)); id++ {
+	from, to := max(unwrap(first), int64(oldest)), min(unwrap(last), int64(s.nextDelivery))
+	if to-from > int64(s.unsettled.Len()) {
+		// One old delivery can stretch a range over millions that were settled long ago.
+		return s.takeIf(func(id uint64, _ unsettled) bool { return from <= int64(id) && int64(id) <= to })
+	}
+	for id := from; id <= to; id++ {
 		if delivery, found := s.unsettled.Remove(uint64(id)); found {
 			s.taken = append(s.taken, delivery)
 		}

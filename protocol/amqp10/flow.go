@@ -68,7 +68,7 @@ func (c *connection) reviewWindows() error {
 	return nil
 }
 
-// reviewWindow opens the session's window when it is half used, or shuts it while the connection may not publish.
+// reviewWindow opens the session's window when a quarter is used, or shuts it while the connection may not publish.
 func (s *session) reviewWindow() {
 	c := s.connection
 	admitted := c.admits()

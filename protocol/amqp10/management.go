@@ -54,7 +54,10 @@ var routes = map[string]func(*request) (status int, body []byte, err error){
 func (l *inbound) manage(encoded []byte) error {
 	c, answers := l.session.connection, l.session.pairs[l.name]
 	var m wire10.Message
-	if err := m.Decode(encoded); err != nil {
+	// A request is bounded as a method of AMQP 0-9-1 is, since its arguments are kept and its id comes back.
+	if limit := c.options.FrameMax; len(encoded) > limit {
+		return messageSizeExceeded.errorf("management request size (%d bytes) > frame_max (%d bytes)", len(encoded), limit)
+	} else if err := m.Decode(encoded); err != nil {
 		return decodeError.errorf("cannot decode a message: %s", err)
 	} else if answers == nil {
 		return preconditionFailed.errorf("the link %q has no pair on which to answer", l.name)
@@ -75,6 +78,7 @@ func (l *inbound) manage(encoded []byte) error {
 	if b = append(wire10.AppendDescriptor(b, wire10.ValueSection), body...); body == nil {
 		b = wire10.AppendNull(b)
 	}
+	c.awaitRoom()
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if len(answers.pending) >= maxAnswers {

@@ -83,11 +83,16 @@ func (l *outbound) repay() { l.advance(func() { l.returned, l.writing = l.return
 
 // pump sends what waits, as far as the client lets it, and then the end of a drain.
 func (l *outbound) pump() {
-	for len(l.pending) > 0 && l.transmit(&l.pending[0]) {
+	for len(l.pending) > 0 {
+		// The client's time to settle starts when it is sent the message.
+		if l.pending[0].due = l.ackDeadline(); !l.transmit(&l.pending[0]) {
+			break
+		}
 		l.pending[0], l.pending = outgoing{}, l.pending[1:]
 	}
 	exhausted := len(l.pending) == 0 && (l.drained || l.Subscription == nil)
-	if l.drain && !l.detached && (exhausted || l.credit == 0 && len(l.pending) == 0 && !l.draining) {
+	spent := l.credit == 0 && !l.draining && (len(l.pending) == 0 || !l.pending[0].begun)
+	if l.drain && !l.detached && (exhausted || spent) {
 		l.deliveryCount, l.credit = l.deliveryCount+l.credit, 0
 		l.sendFlow()
 		l.drain, l.drained = false, false

@@ -1,0 +1,59 @@
+package amqp10
+
+import (
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/internal/inbox"
+	"github.com/warrenmq/warren/protocol/wire10"
+)
+
+// calmBroker has no alarm.
+type calmBroker struct{ protocol.Session }
+
+func (calmBroker) HeldBack() (string, <-chan struct{}) { return "", nil }
+
+func (calmBroker) OpenChannel(int, func() protocol.ChannelState) (protocol.Channel, error) {
+	return struct{ protocol.Channel }{}, nil
+}
+
+// stalledSession is on a connection whose client has stopped reading.
+func stalledSession(t *testing.T) *session {
+	c := newConnection(&Options{}, nil, inbox.Inbox{})
+	c.broker, c.writing, c.peerFrameMax = calmBroker{}, true, 1<<17
+	require.NoError(t, c.begin(&wire10.Frame{}))
+	c.sessions[0].peerWindow = math.MaxInt32
+	return c.sessions[0]
+}
+
+func TestUnreadManagementAnswersCountAgainstTheOutbox(t *testing.T) {
+	s := stalledSession(t)
+	answers := &outbound{attachment: attachment{session: s, credit: 1}, settled: true}
+	answers.offer(outgoing{head: make([]byte, maxUnwritten)})
+	require.Greater(t, len(*s.connection.out)-s.connection.deliveryBytes, maxUnwritten)
+}
+
+func TestNewSessionGetsNoWindowWhileTooMuchIsUnconfirmed(t *testing.T) {
+	c := stalledSession(t).connection
+	c.unconfirmed = maxUnconfirmed + 1
+	require.NoError(t, c.begin(&wire10.Frame{Channel: 1}))
+	require.Zero(t, c.sessions[1].tolerance)
+
+	c.unconfirmed = 0
+	require.NoError(t, c.reviewWindows())
+	require.EqualValues(t, incomingWindow, c.sessions[1].window)
+}
+
+func TestWideRangeTakesJustTheDeliveriesInIt(t *testing.T) {
+	s := stalledSession(t)
+	const far = 1 << 20
+	for _, id := range []uint64{0, 5, far, far + 1} {
+		s.unsettled.Add(id, unsettled{number: id})
+	}
+	s.nextDelivery = far + 2
+	require.Equal(t, []unsettled{{number: 5}, {number: far}}, s.take(1, far))
+	require.Equal(t, 2, s.unsettled.Len())
+}
