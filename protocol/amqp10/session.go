@@ -11,7 +11,7 @@ import (
 const (
 	// incomingWindow is how many transfer frames a session takes before it has to say so again.
 	// It does not while there is an alarm, or while its connection has maxUnconfirmed bytes with the queues.
-	incomingWindow = 1024
+	incomingWindow = 2048
 	maxUnconfirmed = 128 << 20
 )
 

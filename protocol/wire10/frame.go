@@ -7,7 +7,10 @@ import (
 )
 
 // The headers with which each layer of a connection starts.
-const SASLHeader, AMQPHeader = "AMQP\x03\x01\x00\x00", "AMQP\x00\x01\x00\x00"
+const (
+	SASLHeader = "AMQP\x03\x01\x00\x00"
+	AMQPHeader = "AMQP\x00\x01\x00\x00"
+)
 
 // The descriptors of performatives, and of what they hold.
 const (
@@ -21,11 +24,19 @@ const (
 	EndCode
 	CloseCode
 
-	ErrorCode                                              = 0x1d
-	AcceptedCode, RejectedCode, ReleasedCode, ModifiedCode = 0x24, 0x25, 0x26, 0x27
-	SourceCode, TargetCode, DeleteOnCloseCode              = 0x28, 0x29, 0x2b
-	CoordinatorCode, TransactionalStateCode                = 0x30, 0x34
-	MechanismsCode, InitCode, OutcomeCode                  = 0x40, 0x41, 0x44
+	ErrorCode              = 0x1d
+	AcceptedCode           = 0x24
+	RejectedCode           = 0x25
+	ReleasedCode           = 0x26
+	ModifiedCode           = 0x27
+	SourceCode             = 0x28
+	TargetCode             = 0x29
+	DeleteOnCloseCode      = 0x2b
+	CoordinatorCode        = 0x30
+	TransactionalStateCode = 0x34
+	MechanismsCode         = 0x40
+	InitCode               = 0x41
+	OutcomeCode            = 0x44
 )
 
 var codes = map[string]uint64{
@@ -53,28 +64,61 @@ func (v Value) CodeAmong(codes map[string]uint64) uint64 {
 
 // The fields of each performative, as far as they are used.
 const (
-	InitMechanism, InitResponse = 0, 1
+	InitMechanism = 0
+	InitResponse  = 1
 
-	OpenContainer, OpenHostname, OpenFrameMax, OpenIdleTimeout, OpenProperties = 0, 1, 2, 4, 9
+	OpenContainer   = 0
+	OpenHostname    = 1
+	OpenFrameMax    = 2
+	OpenIdleTimeout = 4
+	OpenProperties  = 9
 
-	BeginNextOutgoing, BeginIncomingWindow = 1, 2
+	BeginNextOutgoing   = 1
+	BeginIncomingWindow = 2
 
-	AttachName, AttachHandle, AttachRole, AttachSendMode             = 0, 1, 2, 3
-	AttachSource, AttachTarget, AttachUnsettled, AttachDeliveryCount = 5, 6, 7, 9
-	AttachMaxMessageSize, AttachProperties                           = 10, 13
+	AttachName           = 0
+	AttachHandle         = 1
+	AttachRole           = 2
+	AttachSendMode       = 3
+	AttachSource         = 5
+	AttachTarget         = 6
+	AttachUnsettled      = 7
+	AttachDeliveryCount  = 9
+	AttachMaxMessageSize = 10
+	AttachProperties     = 13
 
-	FlowNextIncoming, FlowIncomingWindow                           = 0, 1
-	FlowHandle, FlowDeliveryCount, FlowCredit, FlowDrain, FlowEcho = 4, 5, 6, 8, 9
+	FlowNextIncoming   = 0
+	FlowIncomingWindow = 1
+	FlowHandle         = 4
+	FlowDeliveryCount  = 5
+	FlowCredit         = 6
+	FlowDrain          = 8
+	FlowEcho           = 9
 
-	TransferHandle, TransferID, TransferSettled, TransferMore, TransferState, TransferAborted = 0, 1, 4, 5, 7, 9
+	TransferHandle  = 0
+	TransferID      = 1
+	TransferSettled = 4
+	TransferMore    = 5
+	TransferState   = 7
+	TransferAborted = 9
 
-	DispositionRole, DispositionFirst, DispositionLast, DispositionSettled, DispositionState = 0, 1, 2, 3, 4
+	DispositionRole    = 0
+	DispositionFirst   = 1
+	DispositionLast    = 2
+	DispositionSettled = 3
+	DispositionState   = 4
 
-	DetachHandle, DetachClosed, DetachError = 0, 1, 2
+	DetachHandle = 0
+	DetachClosed = 1
+	DetachError  = 2
 )
 
 // The ways in which a sender settles.
-const SendUnsettled, SendSettled, SendMixed = 0, 1, 2
+const (
+	SendUnsettled = 0
+	SendSettled   = 1
+	SendMixed     = 2
+)
 
 // Remaining returns what is left of a window or of credit that the peer gave when its count, which may lag ours, stood at seen.
 func Remaining(seen, allowance, count uint32) uint32 { return allowance - min(count-seen, allowance) }
