@@ -11,11 +11,12 @@ RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 # Debugging information is half the time of a link. The tests share one binary, for the same reason.
 QUICK := -ldflags=-w
 TEST_BINARY := $(CURDIR)/.tools/warren-under-test
+TEST = GORACE=atexit_sleep_ms=0 WARREN_TEST_BINARY=$(TEST_BINARY) go test $(RACE) $(QUICK) -vet=off $(ARGS)
 
 # All but the race detector share one build without cgo.
 build lint browser interop parity compare footprint: export CGO_ENABLED := 0
 
-.PHONY: help build run cluster test lint lint-console browser bench compare footprint parity interop fuzz
+.PHONY: help build run cluster test test-cluster $(TEST_BINARY) lint lint-console browser bench compare footprint parity interop fuzz
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -29,10 +30,17 @@ run: build ## Start a broker on port 5672, with its data in ./warren-data
 cluster: build ## Start three nodes on 127.0.0.1 to 127.0.0.3, with their data in ./warren-data/cluster
 	@cluster/local.sh $(ARGS)
 
-test: ## Run the tests
+test: $(TEST_BINARY) ## Run the tests
 	$(if $(RACE),,@echo "No C compiler: testing without the race detector.")
-	go build $(RACE) $(QUICK) -buildvcs=false -o $(TEST_BINARY) .
-	WARREN_TEST_BINARY=$(TEST_BINARY) go test $(RACE) $(QUICK) -vet=off $(ARGS) ./...
+	$(TEST) $$(go list ./... | grep -v /clustertest)
+
+test-cluster: $(TEST_BINARY) ## Kill and freeze clusters, and repeat the black-box tests on one
+	$(TEST) ./node/clustertest
+	for type in classic quorum; do \
+	  CGO_ENABLED=0 WARREN_TEST_CLUSTER=1 WARREN_TEST_QUEUE_TYPE=$$type go test $(QUICK) -vet=off $(ARGS) ./node/blackbox || exit; done
+
+$(TEST_BINARY):
+	go build $(RACE) $(QUICK) -buildvcs=false -o $@ .
 
 lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint
 	go vet -tags interop,browser ./...

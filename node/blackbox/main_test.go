@@ -4,7 +4,6 @@ import (
 	"flag"
 	"log"
 	"os"
-	"os/exec"
 	"testing"
 	"time"
 
@@ -28,21 +27,6 @@ func onRabbitMQ() bool { return os.Getenv("WARREN_TEST_PEER") == "rabbitmq" }
 
 func onCluster() bool      { return os.Getenv("WARREN_TEST_CLUSTER") == "1" }
 func onQuorumQueues() bool { return os.Getenv("WARREN_TEST_QUEUE_TYPE") == "quorum" }
-
-// TestAgainOnACluster runs the suite twice more, with each queue on another node than its client.
-func TestAgainOnACluster(t *testing.T) {
-	if onCluster() || os.Getenv("WARREN_TEST_URL") != "" {
-		t.Skip("the environment has chosen the broker")
-	}
-	for _, queueType := range []string{"classic", "quorum"} {
-		t.Run(queueType, func(t *testing.T) {
-			suite := exec.CommandContext(t.Context(), os.Args[0])
-			suite.Env = append(os.Environ(), "WARREN_TEST_CLUSTER=1", "WARREN_TEST_QUEUE_TYPE="+queueType)
-			output, err := suite.CombinedOutput()
-			require.NoError(t, err, "%s", output)
-		})
-	}
-}
 
 // deliberateDifference marks a test of something that warren means to do otherwise than RabbitMQ.
 func deliberateDifference(t *testing.T, whatRabbitMQDoes string) {

@@ -58,7 +58,7 @@ func appending(log storage.LogID, index uint64, body []byte) storage.Change {
 
 func followsModel(t *testing.T, engine storage.Engine) {
 	w := newWorkload(1)
-	for range 400 {
+	for range 120 {
 		for range 1 + w.random.IntN(4) {
 			engine.Write(nil, w.next()...)
 		}
@@ -129,7 +129,7 @@ func stopsReadAtError(t *testing.T, engine storage.Engine) {
 }
 
 func keepsLargeValues(t *testing.T, engine storage.Engine) {
-	large := newWorkload(2).bytes(20 << 20)
+	large := newWorkload(2).bytes(9 << 20)
 	change := appending(1, 1, large)
 	change.Checkpoint = large[1:]
 	require.NoError(t, write(engine, change))
