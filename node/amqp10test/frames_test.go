@@ -67,6 +67,7 @@ func TestDrainIsAnsweredWhenCreditShrinksBelowWhatWaits(t *testing.T) {
 }
 
 func TestReceiverMaySettleSecond(t *testing.T) {
+	onlyWarren(t, "it refuses that mode")
 	c := connect(t)
 	queue := c.queue("classic", nil)
 	c.send(queue, text("settled"), text("kept"))
