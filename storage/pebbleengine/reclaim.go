@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -24,6 +25,7 @@ type reclaimer struct {
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 	due     chan struct{}
+	busy    atomic.Bool // set by each deletion
 
 	mutex   sync.Mutex
 	deleted *keySpan // covers all deletions since the last round
@@ -39,6 +41,7 @@ func startReclaimer(db *pebble.DB) *reclaimer {
 func (r *reclaimer) wait() { r.workers.Wait() }
 
 func (r *reclaimer) note(span keySpan) {
+	r.busy.Store(true)
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.deleted == nil {
@@ -60,15 +63,29 @@ func (r *reclaimer) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		select {
-		case <-time.After(rest):
-		case <-ctx.Done():
+		if !r.pause(ctx, rest) {
 			return
 		}
 		started := time.Now()
 		r.reclaim(ctx)
 		rest = max(reclaimDelay, reclaimRest*time.Since(started))
 	}
+}
+
+// pause ends early once deletions have ceased: there is then no traffic to make way for.
+func (r *reclaimer) pause(ctx context.Context, rest time.Duration) bool {
+	for ; rest > 0; rest -= reclaimDelay {
+		r.busy.Store(false)
+		select {
+		case <-time.After(reclaimDelay):
+		case <-ctx.Done():
+			return false
+		}
+		if !r.busy.Load() {
+			break
+		}
+	}
+	return true
 }
 
 func (r *reclaimer) reclaim(ctx context.Context) {
