@@ -99,18 +99,6 @@ func receive[T any](t *testing.T, values <-chan T) (value T) {
 	return value
 }
 
-// eventually polls in the test's own goroutine, so the condition may fail the test.
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for poll, timeout := time.Tick(20*time.Millisecond), time.After(patience); !holds(); {
-		select {
-		case <-poll:
-		case <-timeout:
-			require.FailNow(t, "timed out waiting until "+what)
-		}
-	}
-}
-
 func file(t *testing.T, name, content string) string {
 	path := filepath.Join(t.TempDir(), name)
 	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))

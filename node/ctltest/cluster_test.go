@@ -67,7 +67,7 @@ func (o operator) awaitVoters(queue string, nodes ...operator) {
 		want = append(want, node.name())
 	}
 	slices.Sort(want)
-	eventually(o.t, fmt.Sprint(queue, " is on ", want), func() bool { return slices.Equal(want, o.voters(queue)) })
+	testnode.Eventually(o.t, fmt.Sprint(queue, " is on ", want), func() bool { return slices.Equal(want, o.voters(queue)) })
 }
 
 func (o operator) leads(leader operator) int {
@@ -88,11 +88,11 @@ func TestReplicasOfForgottenAndDepartedNodesAreRebuiltWithEveryMessage(t *testin
 		All     []string `json:"disk_nodes"`
 		Running []string `json:"running_nodes"`
 	}
-	eventually(t, "the node is down", func() bool { a.json("cluster_status", &status); return len(status.Running) == 3 })
+	testnode.Eventually(t, "the node is down", func() bool { a.json("cluster_status", &status); return len(status.Running) == 3 })
 	require.Len(t, status.All, 4)
 
 	var output string
-	eventually(t, "a majority forgets it", func() bool {
+	testnode.Eventually(t, "a majority forgets it", func() bool {
 		var status int
 		output, status = a.try("-s forget_cluster_node", dead.name())
 		return status == 0 || !strings.Contains(a.ctl("cluster_status"), dead.name())
@@ -137,7 +137,7 @@ func TestDrainedNodeServesNoOneAndLeadsNothingUntilRevived(t *testing.T) {
 	a.ctl("declare queue orders --type quorum")
 	a.ctl("declare queue log --type stream")
 	a.fill("orders", 20)
-	eventually(t, "the node leads both", func() bool { return b.leads(a) == 2 })
+	testnode.Eventually(t, "the node leads both", func() bool { return b.leads(a) == 2 })
 	closed := a.connect().NotifyClose(make(chan *amqp.Error, 1))
 
 	b.ctl("drain -n", a.name())
@@ -164,5 +164,5 @@ func TestDrainedNodeServesNoOneAndLeadsNothingUntilRevived(t *testing.T) {
 	before := len(a.Log())
 	require.Zero(t, a.Terminate())
 	require.Contains(t, a.Log()[before:], "other nodes now lead")
-	eventually(t, "another node leads", func() bool { return strings.Contains(b.ctl("quorum_status handed"), "leader") })
+	testnode.Eventually(t, "another node leads", func() bool { return strings.Contains(b.ctl("quorum_status handed"), "leader") })
 }

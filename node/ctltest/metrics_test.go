@@ -8,6 +8,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/node/internal/testnode"
 )
 
 // overview is what the RabbitMQ-Overview dashboard asks for, after "rabbitmq_".
@@ -64,7 +66,7 @@ func TestMetrics(t *testing.T) {
 		`rabbitmq_global_messages_delivered_total{protocol="amqp091",queue_type="rabbit_quorum_queue"} 1`,
 		`rabbitmq_message_size_bytes_bucket{protocol="amqp091",le="100"} 5`, "warren_queue_replica_lag_entries 0")
 	require.Regexp(t, `\nwarren_sync_duration_seconds_count [1-9]`, page)
-	eventually(t, "the oldest message has an age", func() bool { return !strings.Contains(o.scrape("/metrics"), "age_seconds 0\n") })
+	testnode.Eventually(t, "the oldest message has an age", func() bool { return !strings.Contains(o.scrape("/metrics"), "age_seconds 0\n") })
 
 	hasLines(t, o.scrape("/metrics/per-object"), `rabbitmq_queue_messages{vhost="/",queue="short"} 3`, `rabbitmq_queue_messages{vhost="/",queue="odd\"\n"} 0`,
 		`warren_queue_messages_died_total{vhost="/",queue="short",reason="maxlen"} 2`, `rabbitmq_exchange_messages_published_total{vhost="/",exchange=""} 5`)

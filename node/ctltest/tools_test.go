@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/node/internal/testnode"
 )
 
 func TestPeekMoveAndRedrive(t *testing.T) {
@@ -29,7 +31,7 @@ func TestPeekMoveAndRedrive(t *testing.T) {
 	last, _, err := channel.Get("work", false)
 	require.NoError(t, err)
 	require.NoError(t, last.Reject(false))
-	eventually(t, "it is dead-lettered", func() bool { return o.ctl("-s peek failed") != "" })
+	testnode.Eventually(t, "it is dead-lettered", func() bool { return o.ctl("-s peek failed") != "" })
 	require.Equal(t, "Moved 1 messages\n", o.ctl("redrive failed"))
 	o.prints("get work", "three")
 	hasLines(t, o.scrape("/metrics"), "warren_messages_moved_total 3")

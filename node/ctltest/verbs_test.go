@@ -9,6 +9,8 @@ import (
 	streamamqp "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/amqp"
 	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
 	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/node/internal/testnode"
 )
 
 func TestUsersAndPermissions(t *testing.T) {
@@ -144,7 +146,7 @@ func TestStreamConsumerGroupsAreListed(t *testing.T) {
 		require.NoError(t, err)
 	}
 	o.prints("list_stream_consumer_groups", "log billing 2")
-	eventually(t, "one of the two is active", func() bool {
+	testnode.Eventually(t, "one of the two is active", func() bool {
 		rows := o.ctl("list_stream_group_consumers --stream log --reference billing")
 		return strings.Contains(rows, "\tactive\n") && strings.Contains(rows, "\tinactive\n")
 	})
