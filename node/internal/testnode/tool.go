@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Run runs the binary to its end, through a link of that name, and returns all that it printed and its exit status.
-func Run(t testing.TB, name string, arguments ...string) (string, int) {
+// Command prepares a run of the binary, through a link of that name. The end of the test kills it.
+func Command(t testing.TB, name string, arguments ...string) *exec.Cmd {
 	t.Helper()
 	binary, err := binary()
 	require.NoError(t, err)
@@ -22,6 +22,13 @@ func Run(t testing.TB, name string, arguments ...string) (string, int) {
 	command.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "RABBITMQ_") || strings.HasPrefix(variable, "WARREN_")
 	}), "GORACE=atexit_sleep_ms=0")
+	return command
+}
+
+// Run runs a [Command] to its end, and returns all that it printed and its exit status.
+func Run(t testing.TB, name string, arguments ...string) (string, int) {
+	t.Helper()
+	command := Command(t, name, arguments...)
 	output, err := command.CombinedOutput()
 	require.NotNil(t, command.ProcessState, err)
 	return string(output), command.ProcessState.ExitCode()
