@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -22,12 +23,16 @@ type Options struct {
 	Config []string
 	// Flags are added to those of `warren serve`.
 	Flags []string
-	// Bind is a loopback address: 127.0.0.1 if empty.
+	// Bind is a loopback address, or one in the node's network namespace: 127.0.0.1 if empty.
 	Bind string
 	// Secret, unless empty, is the text of the node's secret file.
 	Secret string
 	// DataDir is a new temporary directory if empty.
 	DataDir string
+	// Binary, unless empty, is run in place of the usual build.
+	Binary string
+	// Wrapper is a command that executes its arguments in its own place, as env and nsenter do.
+	Wrapper []string
 }
 
 // Node is a data directory, and the latest process to have run on it. Its
@@ -81,9 +86,11 @@ func (n *Node) Launch() {
 }
 
 func (o Options) launch(configDir string) (*process, error) {
-	binary, err := binary()
-	if err != nil {
-		return nil, err
+	if o.Binary == "" {
+		var err error
+		if o.Binary, err = binary(); err != nil {
+			return nil, err
+		}
 	}
 	configFile := filepath.Join(configDir, "rabbitmq.conf")
 	config := "listeners.tcp.default = 0\nstream.listeners.tcp.default = 0\nmanagement.tcp.port = 0\nprometheus.tcp.port = 0\n"
@@ -102,7 +109,8 @@ func (o Options) launch(configDir string) (*process, error) {
 		}
 		arguments = append(arguments, "--secret-file", secretFile)
 	}
-	return startProcess(binary, append(arguments, o.Flags...))
+	line := slices.Concat(o.Wrapper, []string{o.Binary}, arguments, o.Flags)
+	return startProcess(line[0], line[1:])
 }
 
 // AwaitReady waits until the node serves clients.
@@ -137,6 +145,16 @@ func guestURL(address string) string { return "amqp://guest:guest@" + address + 
 
 // Kill ends the process as kill -9 does, and waits until it is gone.
 func (n *Node) Kill() { n.process.kill() }
+
+// Exited reports whether the latest process has ended.
+func (n *Node) Exited() bool {
+	select {
+	case <-n.process.exited:
+		return true
+	default:
+		return false
+	}
+}
 
 // Freeze stops the process as a long pause would, with its connections open, until Thaw.
 func (n *Node) Freeze() {
