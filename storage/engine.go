@@ -41,7 +41,8 @@ type Engine interface {
 
 	// Read calls visit for each of the log's entries in the range, in order of
 	// index, and stops at the first error from visit, which it returns. The data
-	// is valid only during the call. Visit may call Write.
+	// is valid only during the call. Visit may call Write. Damage is reported as
+	// [ErrDamaged], within a [DamagedEntry] if the engine knows which it has hit.
 	Read(log LogID, indexes Range, visit func(index uint64, data []byte) error) error
 
 	// State returns a copy of the log's state value, or nil if it has none.

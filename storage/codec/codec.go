@@ -6,6 +6,7 @@ package codec
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"hash/crc32"
 )
 
@@ -13,10 +14,12 @@ import (
 const ChecksumSize = 4
 
 var (
-	// ErrDamaged reports data whose checksum does not match.
-	ErrDamaged = errors.New("the stored data is damaged: its checksum does not match")
+	// ErrDamaged reports stored data that is not what was written.
+	ErrDamaged = errors.New("the stored data is damaged")
 	// ErrMalformed reports data that ends too soon, or makes no sense.
 	ErrMalformed = errors.New("the data is malformed")
+
+	errChecksum = fmt.Errorf("%w: its checksum does not match", ErrDamaged)
 
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 )
@@ -31,7 +34,7 @@ func Seal(head, body []byte) []byte {
 // Unseal checks a head and body that were sealed and joined, and returns what follows the checksum.
 func Unseal(data []byte) ([]byte, error) {
 	if len(data) <= ChecksumSize || binary.LittleEndian.Uint32(data) != crc32.Checksum(data[ChecksumSize:], castagnoli) {
-		return nil, ErrDamaged
+		return nil, errChecksum
 	}
 	return data[ChecksumSize:], nil
 }

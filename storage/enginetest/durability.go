@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -16,7 +17,7 @@ import (
 	"github.com/warrenmq/warren/storage"
 )
 
-// Durability checks what an engine promises of power cuts and failing disks.
+// Durability checks what an engine promises of power cuts, failing disks and damaged files.
 func Durability(t *testing.T, open storage.Opener) {
 	t.Run("survives a power cut at any point", func(t *testing.T) { require.NoError(t, survivesPowerCuts(open)) })
 	for _, fault := range []struct {
@@ -28,6 +29,8 @@ func Durability(t *testing.T, open storage.Opener) {
 	} {
 		t.Run("confirms nothing after a failed "+fault.name, func(t *testing.T) { failsAfterFault(t, open, fault.kinds) })
 	}
+	t.Run("loses nothing wherever the disk fills up", func(t *testing.T) { survivesFullDisk(t, open) })
+	t.Run("notices a damaged file", func(t *testing.T) { noticesDamage(t, open) })
 }
 
 // powerCut is what a disk held at one moment, and how many writes were done by then.
@@ -134,4 +137,39 @@ func failsAfterFault(t *testing.T, open storage.Opener, kinds []errorfs.OpKind) 
 	require.Error(t, engine.Close())
 
 	require.NoError(t, recovers(open, disk.CrashClone(vfs.CrashCloneCfg{}), allowed))
+}
+
+// survivesFullDisk has every operation that takes space fail from some point on,
+// opening included. The engine is then opened again, with no power cut between.
+func survivesFullDisk(t *testing.T, open storage.Opener) {
+	for room, full := int64(0), true; full; room += 1 + room/8 {
+		var used atomic.Int64
+		disk, w := vfs.NewCrashableMem(), newWorkload(8)
+		allowed := []string{w.model.digest()}
+		engine, err := openOn(open, errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
+			if op.Kind.ReadOrWrite() == errorfs.OpIsWrite && op.Kind != errorfs.OpFileClose && used.Add(1) > room {
+				return syscall.ENOSPC
+			}
+			return nil
+		})))
+		for i := 0; i < 10 && err == nil; i++ {
+			if err = write(engine, w.next()...); err == nil {
+				allowed = nil
+			}
+			allowed = append(allowed, w.model.digest())
+		}
+		if full = err != nil; full {
+			require.ErrorIs(t, err, syscall.ENOSPC)
+			require.NotErrorIs(t, err, storage.ErrDamaged)
+		}
+		if engine != nil {
+			_ = engine.Close() // it may be the first to find the disk full
+		}
+		require.NoError(t, recovers(open, afterKill(disk), allowed), "with room for %d operations", room)
+	}
+}
+
+// afterKill returns a copy of the disk with all that was written, synced or not.
+func afterKill(disk *vfs.MemFS) *vfs.MemFS {
+	return disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(0, 0))})
 }

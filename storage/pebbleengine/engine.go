@@ -5,7 +5,9 @@ package pebbleengine
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"sync"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -28,24 +30,36 @@ type engine struct {
 
 // Open is a [storage.Opener].
 func Open(options storage.Options) (storage.Engine, error) {
-	e := &engine{guard: newGuard(options.FS)}
+	e, disk := new(engine), witness{options.FS}
 	e.Queue = writequeue.Start(e.commit)
-	db, err := pebble.Open(options.Dir, e.pebbleOptions(options.Logger))
+	e.guard = newGuard(disk, e.Fail)
+	err := disk.check(options.Dir)
 	if err == nil {
-		// Pebble notices damage in the middle of a write-ahead log only once it has
-		// rotated the one that it made before it knew its format.
-		if err = errors.Join(db.Flush(), e.Err()); err != nil {
-			err = errors.Join(err, db.Close())
-		}
+		err = e.guard.await(func() error { return e.openDatabase(options) })
 	}
 	if err != nil {
 		_ = e.Queue.Close() // it has no other news
 		return nil, fmt.Errorf("opening the message store in %s: %w", options.Dir, err)
 	}
-	e.db, e.batch = db, db.NewBatch(pebble.WithMaxRetainedSizeBytes(keptBatchBytes))
-	e.guard.arm(e.Fail)
-	e.reclaimer = startReclaimer(db)
+	e.batch = e.db.NewBatch(pebble.WithMaxRetainedSizeBytes(keptBatchBytes))
+	e.reclaimer = startReclaimer(e.db)
 	return e, nil
+}
+
+func (e *engine) openDatabase(options storage.Options) (err error) {
+	if e.db, err = pebble.Open(options.Dir, e.pebbleOptions(options.Logger)); err != nil {
+		// What the system has not refused, Pebble has: a file is missing, or makes no sense.
+		if errors.Is(err, fs.ErrNotExist) || !errors.As(err, new(syscall.Errno)) {
+			return fmt.Errorf("%w: %w", storage.ErrDamaged, err)
+		}
+		return err
+	}
+	// Pebble notices damage in the middle of a write-ahead log only once it has
+	// rotated the one that it made before it knew its format.
+	if err := e.db.Flush(); err != nil {
+		return errors.Join(err, e.db.Close())
+	}
+	return nil
 }
 
 // Close leaves the database alone after a failure: its goroutines may be stopped for ever.
@@ -54,17 +68,10 @@ func (e *engine) Close() error {
 	if e.reclaimer.stop(); err != nil {
 		return err
 	}
-	closed := make(chan error, 1)
-	go func() {
+	return e.guard.await(func() error {
 		e.reclaimer.wait()
 		e.open.Lock()
 		defer e.open.Unlock()
-		closed <- errors.Join(e.batch.Close(), e.db.Close())
-	}()
-	select {
-	case err = <-closed:
-		return err
-	case <-e.guard.tripped:
-		return e.guard.cause
-	}
+		return errors.Join(e.batch.Close(), e.db.Close())
+	})
 }

@@ -2,7 +2,6 @@ package pebbleengine
 
 import (
 	"sync"
-	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
@@ -13,27 +12,37 @@ import (
 // is then as after a crash, and the next start recovers it.
 type guard struct {
 	vfs.FS
-	report atomic.Pointer[func(error)]
+	report func(error)
 
 	once    sync.Once
 	tripped chan struct{}
 	cause   error
 }
 
-func newGuard(fs vfs.FS) *guard { return &guard{FS: fs, tripped: make(chan struct{})} }
+func newGuard(fs vfs.FS, report func(error)) *guard {
+	return &guard{FS: fs, report: report, tripped: make(chan struct{})}
+}
 
-// arm starts the guarding. Until then errors pass, so that Open can return them.
-func (g *guard) arm(report func(error)) { g.report.Store(&report) }
+// await runs a call into Pebble, which never returns if the guard stops one of its goroutines.
+func (g *guard) await(call func() error) error {
+	result := make(chan error, 1)
+	go func() { result <- call() }()
+	select {
+	case err := <-result:
+		return err
+	case <-g.tripped:
+		return g.cause
+	}
+}
 
 func (g *guard) check(err error) error {
-	report := g.report.Load()
-	if err == nil || report == nil {
-		return err
+	if err == nil {
+		return nil
 	}
 	g.once.Do(func() {
 		g.cause = err
 		close(g.tripped)
-		(*report)(err)
+		g.report(err)
 	})
 	select {}
 }

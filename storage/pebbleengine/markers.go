@@ -31,10 +31,14 @@ func (fs orderedMarkers) Remove(name string) error {
 func (fs orderedMarkers) Unwrap() vfs.FS { return fs.FS }
 
 func (fs orderedMarkers) syncBeforeMarker(name string) error {
-	if !strings.HasPrefix(fs.PathBase(name), "marker.") {
+	if !strings.HasPrefix(fs.PathBase(name), markerPrefix) {
 		return nil
 	}
-	directory, err := fs.OpenDir(fs.PathDir(name))
+	return syncDirectory(fs, fs.PathDir(name))
+}
+
+func syncDirectory(fs vfs.FS, path string) error {
+	directory, err := fs.OpenDir(path)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
+	"golang.org/x/time/rate"
 )
 
 const (
@@ -17,8 +18,10 @@ const (
 )
 
 func (e *engine) pebbleOptions(logger *slog.Logger) *pebble.Options {
+	// Pebble tries a compaction again and again, though it fail on the same damage each time.
+	sometimes := rate.Sometimes{Interval: time.Minute}
 	options := &pebble.Options{
-		FS:                 orderedMarkers{e.guard},
+		FS:                 checkedBlobs{orderedMarkers{e.guard}},
 		Logger:             pebbleLogger{logger.With("component", "pebble"), e.guard},
 		FormatMajorVersion: pebble.FormatValueSeparation,
 
@@ -34,8 +37,9 @@ func (e *engine) pebbleOptions(logger *slog.Logger) *pebble.Options {
 
 		EventListener: &pebble.EventListener{
 			// The read that met the damage gets an error, and its caller says what was hit.
-			DataCorruption: func(info pebble.DataCorruptionInfo) {
-				logger.Error("a file of the message store is damaged", "file", info.Path, "error", info.Details)
+			DataCorruption: func(pebble.DataCorruptionInfo) {},
+			BackgroundError: func(err error) {
+				sometimes.Do(func() { logger.Error("the message store cannot be compacted", "error", classify(err).Error()) })
 			},
 		},
 	}
@@ -69,5 +73,5 @@ func (l pebbleLogger) Errorf(format string, arguments ...any) {
 
 // Fatalf must not return: Pebble would carry on, and report a failed write as synced.
 func (l pebbleLogger) Fatalf(format string, arguments ...any) {
-	panic(l.guard.check(fmt.Errorf(format, arguments...)))
+	_ = l.guard.check(fmt.Errorf(format, arguments...))
 }

@@ -2,7 +2,9 @@ package pebbleengine
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -10,27 +12,36 @@ import (
 )
 
 // reading runs a read, unless the engine has failed or is closed.
-func (e *engine) reading(read func() error) error {
+func (e *engine) reading(read func() error) (err error) {
+	defer recoverFromMissingBlob(&err)
 	e.open.RLock()
 	defer e.open.RUnlock()
 	if err := e.Err(); err != nil {
 		return err
 	}
-	return read()
+	return classify(read())
+}
+
+// classify makes Pebble's reports of damage match [storage.ErrDamaged].
+func classify(err error) error {
+	if errors.Is(err, storage.ErrDamaged) || !pebble.IsCorruptionError(err) {
+		return err
+	}
+	if info := pebble.ExtractDataCorruptionInfo(err); info != nil {
+		return fmt.Errorf("%w in %s: %w", storage.ErrDamaged, info.Path, info.Details)
+	}
+	return fmt.Errorf("%w: %w", storage.ErrDamaged, err)
 }
 
 // iterate lends an iterator that never leaves the bounds, and so crosses no other log's tombstones.
 func (e *engine) iterate(lower, upper []byte, use func(*pebble.Iterator) error) error {
-	return e.reading(func() error {
+	return e.reading(func() (err error) {
 		iterator, err := e.db.NewIter(&pebble.IterOptions{LowerBound: lower, UpperBound: upper})
 		if err != nil {
 			return err
 		}
-		if err := use(iterator); err != nil {
-			_ = iterator.Close() // the first error is the one to tell
-			return err
-		}
-		return iterator.Close()
+		defer func() { err = cmp.Or(err, iterator.Close()) }()
+		return use(iterator)
 	})
 }
 
@@ -41,6 +52,8 @@ func (e *engine) Read(log storage.LogID, indexes storage.Range, visit func(uint6
 			data, err := iterator.ValueAndErr()
 			if err == nil {
 				err = visit(indexOf(iterator.Key()), data)
+			} else if err = classify(err); errors.Is(err, storage.ErrDamaged) {
+				err = &storage.DamagedEntry{Index: indexOf(iterator.Key()), Cause: err}
 			}
 			if err != nil {
 				return err
@@ -57,15 +70,12 @@ func (e *engine) Checkpoint(log storage.LogID) ([]byte, error) {
 }
 
 func (e *engine) get(k key) (value []byte, err error) {
-	err = e.reading(func() error {
-		found, closer, err := e.db.Get(k[:])
-		if errors.Is(err, pebble.ErrNotFound) {
-			return nil
-		} else if err != nil {
-			return err
+	err = e.iterate(k[:], append(k[:], 0), func(iterator *pebble.Iterator) (err error) {
+		if iterator.First() {
+			value, err = iterator.ValueAndErr()
+			value = bytes.Clone(value)
 		}
-		value = bytes.Clone(found)
-		return closer.Close()
+		return err
 	})
 	return value, err
 }

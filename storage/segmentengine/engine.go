@@ -18,6 +18,7 @@ import (
 
 	"github.com/warrenmq/warren/storage"
 	"github.com/warrenmq/warren/storage/internal/writequeue"
+	"github.com/warrenmq/warren/storage/watermark"
 )
 
 // tuning holds what tests make small.
@@ -41,6 +42,8 @@ type engine struct {
 	broken error
 	tail   *segment
 	frame  frameBuilder
+	// synced holds where the last frame ends: its offset, and its segment as the detail.
+	synced watermark.File
 	// indexedIn is the newest segment that starts with the index.
 	indexedIn uint32
 	// spares are dead segments. Overwriting one syncs faster than growing a new file.
@@ -71,7 +74,7 @@ func (t tuning) open(options storage.Options) (storage.Engine, error) {
 	return e, nil
 }
 
-// Close ends the log with an empty frame, so that damage to the last write cannot pass for a power cut.
+// Close ends the log with an empty frame, so that damage to the last write costs only the entry that it hits.
 func (e *engine) Close() error {
 	err := e.Queue.Close()
 	e.cleaner.stop()
@@ -84,6 +87,7 @@ func (e *engine) Close() error {
 func (e *engine) closeFiles() (err error) {
 	e.files.Lock()
 	defer e.files.Unlock()
+	err = e.synced.Close()
 	for _, s := range e.index.segments {
 		e.spares = append(e.spares, s)
 	}

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 
 	"github.com/warrenmq/warren/storage"
 	"github.com/warrenmq/warren/storage/enginetest"
+	"github.com/warrenmq/warren/storage/watermark"
 )
 
 // restless rolls, reuses and compacts segments all the time.
@@ -54,7 +56,7 @@ func files(t *testing.T, fs vfs.FS) []string {
 	names, err := fs.List("store")
 	require.NoError(t, err)
 	slices.Sort(names)
-	return names
+	return slices.DeleteFunc(names, func(name string) bool { return strings.HasSuffix(name, watermark.Suffix) })
 }
 
 func TestStuckEntriesPinLittleDisk(t *testing.T) {

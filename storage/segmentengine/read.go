@@ -1,6 +1,7 @@
 package segmentengine
 
 import (
+	"errors"
 	"math"
 
 	"github.com/warrenmq/warren/storage"
@@ -27,7 +28,9 @@ func (e *engine) Read(log storage.LogID, indexes storage.Range, visit func(uint6
 	var buffer []byte
 	for from, last := (key{log, indexes.First, kindEntry}), (key{log, indexes.Last, kindEntry}); ; {
 		k, data, found, err := e.fetch(from, last, buffer)
-		if err != nil || !found {
+		if errors.Is(err, storage.ErrDamaged) {
+			return &storage.DamagedEntry{Index: k.index, Cause: err}
+		} else if err != nil || !found {
 			return err
 		}
 		if err := visit(k.index, data); err != nil || k == last {

@@ -9,6 +9,9 @@ import (
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/watermark"
 )
 
 // recover rebuilds the index from its newest copy and the frames after that.
@@ -16,7 +19,15 @@ func (e *engine) recover() (err error) {
 	if err := e.openFiles(); err != nil {
 		return err
 	}
-	if len(e.index.segments) == 0 {
+	markPath := e.fs.PathJoin(e.dir, "tail"+watermark.Suffix)
+	mark, err := watermark.Read(e.fs, markPath)
+	if err != nil {
+		return err
+	}
+	if e.synced, err = watermark.Open(e.fs, markPath); err != nil {
+		return err
+	}
+	if len(e.index.segments) == 0 && mark.Position == 0 {
 		e.indexedIn = 1
 		e.tail, err = e.create(1)
 		return err
@@ -32,6 +43,9 @@ func (e *engine) recover() (err error) {
 			return err
 		}
 	}
+	if number := uint64(e.tail.number); number < mark.Detail || number == mark.Detail && uint64(e.tail.size) < mark.Position {
+		return e.tail.damagedAt(e.tail.size)
+	}
 	for number := range e.index.live {
 		if e.index.segments[number] == nil {
 			return missing(number)
@@ -40,7 +54,9 @@ func (e *engine) recover() (err error) {
 	return e.dropUnused()
 }
 
-func missing(number uint32) error { return fmt.Errorf("segment %d is missing", number) }
+func missing(number uint32) error {
+	return fmt.Errorf("%w: segment %d is missing", storage.ErrDamaged, number)
+}
 
 func (e *engine) openFiles() error {
 	if err := e.fs.MkdirAll(e.dir, 0o700); err != nil {

@@ -3,11 +3,14 @@ package segmentengine
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/warrenmq/warren/storage"
 )
 
 const namePattern = "%010d-%016x.segment"
@@ -34,7 +37,9 @@ func (s *segment) readAt(data []byte, offset int64) error {
 	if len(data) == 0 {
 		return nil
 	}
-	if n, err := s.file.ReadAt(data, offset); n < len(data) {
+	if n, err := s.file.ReadAt(data, offset); n < len(data) && errors.Is(err, io.EOF) {
+		return s.damagedAt(offset + int64(n))
+	} else if n < len(data) {
 		return fmt.Errorf("reading %s at byte %d: %w", s.path, offset, err)
 	}
 	return nil
@@ -53,7 +58,7 @@ func (s *segment) readValue(v value, buffer []byte) ([]byte, error) {
 }
 
 func (s *segment) damagedAt(offset int64) error {
-	return fmt.Errorf("%s is damaged at byte %d", s.path, offset)
+	return fmt.Errorf("%w in %s, at byte %d", storage.ErrDamaged, s.path, offset)
 }
 
 // create makes an empty segment, from a spare one if it can, and syncs its name.

@@ -2,6 +2,7 @@ package segmentengine
 
 import (
 	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/watermark"
 )
 
 // indexShare is how many times its own size the log grows before the index is written again.
@@ -78,7 +79,10 @@ func (e *engine) appendFrame(kind byte) error {
 		return err
 	}
 	e.tail.size += int64(len(frame))
-	return e.tail.file.SyncData()
+	if err := e.tail.file.SyncData(); err != nil {
+		return err
+	}
+	return e.synced.Set(watermark.Mark{Position: uint64(e.tail.size), Detail: uint64(e.tail.number)})
 }
 
 // roll seals the tail only once its successor exists, so a missing file is always damage.
