@@ -2,6 +2,7 @@ package classic
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 
 	"github.com/warrenmq/warren/storage"
@@ -13,9 +14,9 @@ import (
 // batchInfo describes a batch that still has live messages. Its messages have
 // consecutive ids.
 type batchInfo struct {
-	index       uint64 // in its log; zero if it was not written
-	count, live uint16
-	durable     bool
+	index            uint64 // in its log; zero if it was not written
+	count, live      uint16
+	durable, damaged bool
 }
 
 func (b *batchInfo) log() logKind {
@@ -75,20 +76,35 @@ type cursor struct {
 	first, count uint64
 }
 
-// view points m at a live message. If that cannot be read, it fails the store
-// and returns false.
+// view points m at a live message, or returns false if that cannot be read.
 func (c *cursor) view(id uint64, m *message.Message) bool {
-	if id-c.first >= c.count {
-		first, info := c.queue.batches.Floor(id)
-		batch, err := c.queue.load(first, info)
-		if err != nil {
-			c.queue.store.fail(fmt.Errorf("reading %d messages of %s: %w", info.count, c.queue.name, err))
-			return false
-		}
-		c.batch, c.first, c.count = batch, first, uint64(info.count)
+	if c.seek(id) != nil {
+		return false
 	}
 	c.batch.View(int(id-c.first), m)
 	return true
+}
+
+// seek moves to a live message's batch. Any error but damage fails the store.
+func (c *cursor) seek(id uint64) error {
+	if id-c.first < c.count {
+		return nil
+	}
+	q := c.queue
+	first, info := q.batches.Floor(id)
+	if info.damaged {
+		return storage.ErrDamaged
+	}
+	batch, err := q.load(first, info)
+	switch {
+	case err == nil:
+		c.batch, c.first, c.count = batch, first, uint64(info.count)
+	case errors.Is(err, storage.ErrDamaged):
+		q.giveUp(first, info, err)
+	default:
+		q.store.fail(fmt.Errorf("reading %d messages of %s: %w", info.count, q.name, err))
+	}
+	return err
 }
 
 func (q *Queue) load(first uint64, info *batchInfo) (message.Batch, error) {

@@ -19,11 +19,11 @@ func (q *Queue) sendDeadLetters() {
 	q.store.workers.Go(func() {
 		// A letter leaves this queue only after its targets have it, so a crash
 		// in between can repeat it but cannot lose it.
-		letters := q.nextDeadLetters(0)
-		for len(letters) > 0 && q.host.DeadLetter(letters) {
-			letters = q.nextDeadLetters(len(letters))
+		letters, count := q.nextDeadLetters(0)
+		for count > 0 && (len(letters) == 0 || q.host.DeadLetter(letters)) {
+			letters, count = q.nextDeadLetters(count)
 		}
-		if len(letters) > 0 {
+		if count > 0 {
 			q.mutex.Lock()
 			defer q.mutex.Unlock()
 			q.strandDeadLetters()
@@ -36,12 +36,12 @@ func (q *Queue) strandDeadLetters() {
 	q.finishDeletions()
 }
 
-// nextDeadLetters buries the letters that were sent, and returns the next ones.
-func (q *Queue) nextDeadLetters(sent int) []queue.DeadLetter {
+// nextDeadLetters buries the letters that were sent, and returns the next ones as [Queue.readableLetters] does.
+func (q *Queue) nextDeadLetters(sent int) (letters []queue.DeadLetter, count int) {
 	w := q.begin()
 	defer q.end(w)
 	if q.closed.Load() {
-		return nil
+		return nil, 0
 	}
 	q.machine.Bury(&w.Step, sent)
 	q.apply(w)
@@ -49,11 +49,10 @@ func (q *Queue) nextDeadLetters(sent int) []queue.DeadLetter {
 	if len(q.machine.Dead()) == 0 {
 		q.deadLetters = nonePending
 		q.finishDeletions()
-		return nil
+		return nil, 0
 	}
-	letters := q.machine.Letters((&cursor{queue: q}).view)
-	if letters == nil {
+	if letters, count = q.readableLetters(); count == 0 {
 		q.strandDeadLetters()
 	}
-	return letters
+	return letters, count
 }

@@ -18,6 +18,7 @@ const (
 // work is the scratch memory of one command. It is pooled, so that an idle queue holds none.
 type work struct {
 	statemachine.Step
+	bodies   cursor
 	handOver [handOverSize]queue.Delivery
 }
 
@@ -27,6 +28,7 @@ var workPool = sync.Pool{New: func() any { return new(work) }}
 func (q *Queue) begin() *work {
 	w := workPool.Get().(*work)
 	q.mutex.Lock()
+	w.bodies.queue, w.Bodies = q, &w.bodies
 	w.Now = statemachine.Time(time.Now().UnixMilli())
 	return w
 }
@@ -39,6 +41,7 @@ func (q *Queue) end(w *work) {
 		q.schedule(w.Now)
 	}
 	q.mutex.Unlock()
+	w.bodies = cursor{}
 	if w.Reset(); cap(w.Exits)+cap(w.Deliveries) < maxPooledEffects {
 		workPool.Put(w)
 	}
@@ -87,11 +90,10 @@ func (q *Queue) deliver(w *work) {
 	if q.subscriptions.Len() > 1 {
 		w.GroupDeliveries()
 	}
-	bodies := cursor{queue: q}
 	count := 0
 	for i := range w.Deliveries {
 		made, out := &w.Deliveries[i], &w.handOver[count]
-		if !bodies.view(made.ID, &out.Message) {
+		if !w.bodies.view(made.ID, &out.Message) {
 			clear(w.handOver[:count])
 			return
 		}

@@ -3,6 +3,7 @@ package classic
 import (
 	"bytes"
 	"errors"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -10,17 +11,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/warrenmq/warren/storage"
-	"github.com/warrenmq/warren/storage/codec"
 	"github.com/warrenmq/warren/storage/queue"
 	"github.com/warrenmq/warren/storage/queue/queuetest"
 )
 
-var errSync = errors.New("the sync failed")
+var errSync, errRead = errors.New("the sync failed"), errors.New("the read failed")
 
-// faultyEngine fails its writes, or flips a bit in what it reads, when told to.
+// faultyEngine fails its writes or its reads when told to, and flips a bit in each entry that holds the word "rotten".
 type faultyEngine struct {
 	storage.Engine
-	failsWrites, damagesReads atomic.Bool
+	failsWrites, failsReads atomic.Bool
 }
 
 func (e *faultyEngine) Write(done func(error), changes ...storage.Change) {
@@ -33,11 +33,10 @@ func (e *faultyEngine) Write(done func(error), changes ...storage.Change) {
 
 func (e *faultyEngine) Read(log storage.LogID, indexes storage.Range, visit func(uint64, []byte) error) error {
 	return e.Engine.Read(log, indexes, func(index uint64, data []byte) error {
-		if e.damagesReads.Load() {
-			data = bytes.Clone(data)
-			data[len(data)/2] ^= 1
+		if e.failsReads.Load() {
+			return errRead
 		}
-		return visit(index, data)
+		return visit(index, bytes.ReplaceAll(data, []byte("rotten"), []byte("rotteo")))
 	})
 }
 
@@ -58,7 +57,7 @@ func TestFailedSyncIsNeverFollowedByAConfirm(t *testing.T) {
 	}
 }
 
-func TestDamagedBatchStopsTheQueueAndLosesNothing(t *testing.T) {
+func TestFailedReadStopsTheQueueAndLosesNothing(t *testing.T) {
 	disk := vfs.NewMem()
 	engine := &faultyEngine{Engine: onDisk(t, disk)}
 	n := startNode(t, engine, 0)
@@ -67,14 +66,14 @@ func TestDamagedBatchStopsTheQueueAndLosesNothing(t *testing.T) {
 	publish(t, q, "b")
 	eventually(t, "both are paged out", func() bool { return n.residentBytes.Load() == 0 })
 
-	engine.damagesReads.Store(true)
+	engine.failsReads.Store(true)
 	_, err := q.Get(true)
-	require.ErrorIs(t, err, codec.ErrDamaged, "an unreadable message must not pass for an empty queue")
+	require.ErrorIs(t, err, errRead, "an unreadable message must not pass for an empty queue")
 	require.ErrorContains(t, queuetest.Await(t, n.failures), "queue 1")
 
-	engine.damagesReads.Store(false)
+	engine.failsReads.Store(false)
 	_, err = q.Get(true)
-	require.ErrorIs(t, err, codec.ErrDamaged, "b must not overtake a")
+	require.ErrorIs(t, err, errRead, "b must not overtake a")
 	n.stop()
 
 	q = startNode(t, onDisk(t, disk), ampleBudget).openPlain(1)
@@ -89,19 +88,65 @@ func TestUnreadableDeadLetterDoesNotHangADelete(t *testing.T) {
 	publish(t, q, "a")
 	eventually(t, "it is paged out", func() bool { return n.residentBytes.Load() == 0 })
 
-	engine.damagesReads.Store(true)
+	engine.failsReads.Store(true)
 	c.Finish(queue.Reject, c.Next(1)...)
 	require.ErrorIs(t, queuetest.Await(t, deleteQueue(q)), ErrDeadLettersKept)
-	require.ErrorIs(t, queuetest.Await(t, n.failures), codec.ErrDamaged)
+	require.ErrorIs(t, queuetest.Await(t, n.failures), errRead)
 }
 
-func TestDamagedTailIsReportedAtOpen(t *testing.T) {
-	disk := vfs.NewCrashableMem()
-	publish(t, startNode(t, onDisk(t, disk), ampleBudget).openPlain(1), "a")
+func TestDamagedBatchIsReportedAndTheRestIsServed(t *testing.T) {
+	n := startNode(t, &faultyEngine{Engine: inMemory(t)}, 0)
+	q := n.openPlain(1)
+	for _, batch := range [][]string{{"rotten"}, {"a"}, {"rotten", "with it"}, {"b"}, {"c"}} {
+		publish(t, q, batch...)
+	}
+	eventually(t, "all are paged out", func() bool { return n.residentBytes.Load() == 0 })
 
-	engine := &faultyEngine{Engine: onDisk(t, afterPowerCut(disk))}
-	engine.damagesReads.Store(true)
-	_, err := startNode(t, engine, ampleBudget).Open(Definition{ID: 1, Name: "orders", Settings: queue.DefaultSettings(queue.Classic)})
-	require.ErrorIs(t, err, codec.ErrDamaged)
-	require.ErrorContains(t, err, "recovering orders")
+	fetched, err := q.Get(true)
+	require.NoError(t, err)
+	require.Equal(t, "a", string(fetched.Body))
+	c := consume(t, q, 2)
+	deliveries := c.Next(2)
+	require.Equal(t, []string{"b", "c"}, queuetest.Bodies(deliveries), "what is dropped must use no credit")
+	require.Contains(t, n.log.String(), `queue="queue 1" messages=2 first_id=3 last_id=4`)
+	require.Equal(t, 2, strings.Count(n.log.String(), "level=ERROR"))
+	c.Finish(queue.Acknowledge, deliveries...)
+	eventually(t, "every batch is released", func() bool { return n.entries() == 0 })
+}
+
+func TestDamagedDeadLettersDoNotHoldUpTheOthers(t *testing.T) {
+	n := startNode(t, &faultyEngine{Engine: inMemory(t)}, 0)
+	sent := make(chan string, 4)
+	settings := deadLettering()
+	q := n.open(1, settings, hostFunc(func(letters []queue.DeadLetter) bool {
+		for _, letter := range letters {
+			sent <- string(letter.Body)
+		}
+		return true
+	}))
+	for _, body := range []string{"rotten", "a", "rotten", "b"} {
+		publish(t, q, body)
+	}
+	eventually(t, "all are paged out", func() bool { return n.residentBytes.Load() == 0 })
+
+	settings.MaxLength = 0
+	q.Configure(settings)
+	require.Equal(t, []string{"a", "b"}, []string{queuetest.Await(t, sent), queuetest.Await(t, sent)})
+	require.NoError(t, queuetest.Await(t, deleteQueue(q)))
+}
+
+func TestDamagedBatchAfterTheCheckpointIsSkippedAtOpen(t *testing.T) {
+	disk := vfs.NewCrashableMem()
+	q := startNode(t, onDisk(t, disk), ampleBudget).openPlain(1)
+	for _, body := range []string{"a", "rotten", "b", "rotten"} {
+		publish(t, q, body)
+	}
+
+	disk = afterPowerCut(disk)
+	n := startNode(t, &faultyEngine{Engine: onDisk(t, disk)}, ampleBudget)
+	publish(t, n.openPlain(1), "c")
+	require.Contains(t, n.log.String(), `queue="queue 1" after_id=1 error="entry 2: `)
+
+	q = startNode(t, onDisk(t, afterPowerCut(disk)), ampleBudget).openPlain(1)
+	require.Equal(t, []string{"a", "b", "c"}, queuetest.Bodies(checkOutAll(t, q)))
 }

@@ -2,8 +2,9 @@ package classic
 
 import (
 	"encoding/binary"
-	"errors"
+	"fmt"
 
+	"github.com/warrenmq/warren/storage"
 	"github.com/warrenmq/warren/storage/codec"
 	"github.com/warrenmq/warren/storage/statemachine"
 )
@@ -15,7 +16,7 @@ import (
 //	exit entry    checksum, exit list and, if there are any, lingering keys and returned references
 const batchHeadSize = codec.ChecksumSize + 16
 
-var errMissing = errors.New("the stored data is damaged: a batch is missing")
+var errMissing = fmt.Errorf("%w: a batch is missing", storage.ErrDamaged)
 
 func encodeBatchHead(first uint64, r residentBatch) []byte {
 	head := binary.LittleEndian.AppendUint64(make([]byte, codec.ChecksumSize, batchHeadSize), first)

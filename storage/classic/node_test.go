@@ -1,6 +1,7 @@
 package classic
 
 import (
+	"bytes"
 	"fmt"
 	"log/slog"
 	"math"
@@ -30,6 +31,7 @@ type node struct {
 	t        testing.TB
 	queues   []*Queue
 	failures chan error
+	log      bytes.Buffer
 	// stop closes the queues, the store and the engine.
 	stop func()
 }
@@ -48,7 +50,9 @@ func onDisk(t testing.TB, disk vfs.FS) storage.Engine { return openEngine(t, peb
 func startNode(t testing.TB, engine storage.Engine, budget int64) *node {
 	n := &node{t: t, failures: make(chan error, 1)}
 	var err error
-	n.Store, err = NewStore(engine, Options{MemoryBudget: budget, Fail: func(err error) { n.failures <- err }})
+	n.Store, err = NewStore(engine, Options{
+		MemoryBudget: budget, Logger: slog.New(slog.NewTextHandler(&n.log, nil)), Fail: func(err error) { n.failures <- err },
+	})
 	require.NoError(t, err)
 	n.stop = sync.OnceFunc(func() {
 		for _, q := range n.queues {

@@ -3,6 +3,7 @@ package classic
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"math"
 	"slices"
 	"sort"
@@ -41,7 +42,7 @@ func (q *Queue) recover(w *work) error {
 	saved.readContents(q.batches.Add, r.restore)
 	q.machine.RestorePresent(&saved.seen, func(id uint64) bool { return !r.exited.contains(id) && r.stored(id) })
 	q.journal.lastIndex[messageLog] = saved.lastIndex
-	if err := engine.Read(log, storage.Range{First: saved.lastIndex + 1, Last: math.MaxUint64}, r.restoreBatch); err != nil {
+	if err := r.restoreTail(); err != nil {
 		return err
 	}
 	for id := range returned {
@@ -137,10 +138,22 @@ func (r *recovery) restore(ref *statemachine.Ref) {
 	r.queue.machine.Restore(ref)
 }
 
+func (r *recovery) restoreTail() error {
+	for q := r.queue; ; {
+		unread := storage.Range{First: q.journal.lastIndex[messageLog] + 1, Last: math.MaxUint64}
+		err := q.store.engine.Read(logID(q.id, messageLog), unread, r.restoreBatch)
+		damage, isOneEntry := errors.AsType[*storage.DamagedEntry](err)
+		if !isOneEntry {
+			return err
+		}
+		r.skipBatch(damage)
+	}
+}
+
 func (r *recovery) restoreBatch(index uint64, data []byte) error {
 	first, stored, err := decodeBatch(data)
 	if err != nil {
-		return err
+		return &storage.DamagedEntry{Index: index, Cause: err}
 	}
 	q, count := r.queue, stored.batch.Len()
 	q.batches.Add(first, batchInfo{index: index, count: uint16(count), durable: true})

@@ -10,6 +10,7 @@ package classic
 
 import (
 	"fmt"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 
@@ -32,7 +33,9 @@ type Options struct {
 	// MemoryBudget is how many bytes of messages all queues together keep in memory.
 	MemoryBudget int64
 
-	// Fail is told, once, that the engine has failed or returned damaged data.
+	// Logger is told of messages that are dropped because they are damaged.
+	Logger *slog.Logger
+	// Fail is told, once, that the engine has failed.
 	// Nothing is written or confirmed from then on. It must not block.
 	Fail func(error)
 }

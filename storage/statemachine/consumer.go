@@ -54,10 +54,10 @@ func (m *Machine) Subscribe(options queue.SubscribeOptions) (ConsumerID, error) 
 func (m *Machine) Get(step *Step, autoAck bool) {
 	m.Touch(step)
 	m.expire(step)
-	if m.ready.count > 0 {
+	if ref, found := m.next(step); found {
 		c := m.addConsumer(queue.SubscribeOptions{AutoAck: autoAck})
 		c.cancelled = true
-		m.deliver(step, c)
+		m.hand(step, c, ref)
 		m.review(step, c)
 	}
 }

@@ -5,15 +5,28 @@ import "github.com/warrenmq/warren/storage/codec"
 // dispatch gives out ready messages until they, or the consumers' credit, run out.
 func (m *Machine) dispatch(step *Step) {
 	for m.ready.count > 0 && len(m.able) > 0 {
+		ref, found := m.next(step)
+		if !found {
+			return
+		}
 		c := m.able[0]
-		m.deliver(step, c)
+		m.hand(step, c, ref)
 		m.turn++
 		c.turn = m.turn
 		m.review(step, c)
 	}
 }
 
-func (m *Machine) deliver(step *Step, c *consumer) { m.hand(step, c, m.ready.pop()) }
+// next takes the first ready message that is not lost.
+func (m *Machine) next(step *Step) (ref Ref, found bool) {
+	for m.ready.count > 0 {
+		if ref = m.ready.pop(); step.Bodies == nil || !step.Bodies.Lost(ref.ID) {
+			return ref, true
+		}
+		m.remove(step, ref.ID, 0)
+	}
+	return ref, false
+}
 
 // delivery describes a message as it would be delivered now.
 func (m *Machine) delivery(ref *Ref) Delivery {

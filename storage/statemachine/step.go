@@ -12,6 +12,8 @@ import (
 // them in the order of the fields, and can then reuse the Step.
 type Step struct {
 	Now Time
+	// Bodies is nil for a replicated queue, whose replicas must all decide alike.
+	Bodies Bodies
 
 	// Deliveries are in the order made. The messages may be among the Exits too.
 	Deliveries []Delivery
@@ -34,6 +36,9 @@ type Step struct {
 	// Abandoned asks, once, for the queue's deletion.
 	Abandoned bool
 }
+
+// Bodies is asked about each message whose turn has come. One that is lost leaves the queue undelivered.
+type Bodies interface{ Lost(id uint64) bool }
 
 // Delivery gives a message to a consumer.
 type Delivery struct {
@@ -76,7 +81,7 @@ type Exit struct {
 // Reset forgets the effects and keeps their memory.
 func (s *Step) Reset() {
 	*s = Step{
-		Deliveries: s.Deliveries[:0], Drained: s.Drained[:0], Starved: s.Starved[:0],
+		Bodies: s.Bodies, Deliveries: s.Deliveries[:0], Drained: s.Drained[:0], Starved: s.Starved[:0],
 		Ended: s.Ended[:0], Refused: s.Refused[:0], Exits: s.Exits[:0], Returned: s.Returned[:0], Lingering: s.Lingering[:0],
 	}
 }

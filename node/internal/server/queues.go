@@ -20,7 +20,7 @@ const maxResidentMessages = 64 << 20
 // openStores readies each type of queue.
 func (s *Server) openStores(dir *datadir.Dir, engine storage.Engine) (stores broker.Stores, err error) {
 	budget := max(min(maxResidentMessages, MemoryWatermark(&s.config)/8), 1<<20)
-	if stores.Classic, err = classic.NewStore(engine, classic.Options{MemoryBudget: budget, Fail: s.fail}); err != nil {
+	if stores.Classic, err = classic.NewStore(engine, classic.Options{MemoryBudget: budget, Logger: s.logger, Fail: s.fail}); err != nil {
 		return stores, err
 	}
 	s.closers = append(s.closers, stores.Classic.Close)

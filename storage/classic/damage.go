@@ -1,0 +1,48 @@
+package classic
+
+import (
+	"errors"
+
+	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/message"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+// A batch that turns out to be damaged is given up. Its messages stay in the state
+// machine, and each leaves unseen when its turn comes to be delivered or dead-lettered.
+
+// giveUp reports a damaged batch, which is not read again.
+func (q *Queue) giveUp(first uint64, info *batchInfo, cause error) {
+	info.damaged = true
+	q.store.options.Logger.Error("dropping messages whose stored batch is damaged", "queue", q.name,
+		"messages", info.live, "first_id", first, "last_id", first+uint64(info.count)-1, "error", cause)
+}
+
+// Lost implements [statemachine.Bodies].
+func (c *cursor) Lost(id uint64) bool { return errors.Is(c.seek(id), storage.ErrDamaged) }
+
+// readableLetters returns the next dead letters, and how many dead messages those
+// stand for along with the damaged ones among them. That is zero if the store has failed.
+func (q *Queue) readableLetters() (readable []queue.DeadLetter, count int) {
+	bodies := cursor{queue: q}
+	var lost []bool
+	letters := q.machine.Letters(func(id uint64, m *message.Message) bool {
+		lost = append(lost, bodies.Lost(id))
+		return lost[len(lost)-1] || bodies.view(id, m)
+	})
+	readable = letters[:0]
+	for i := range letters {
+		if !lost[i] {
+			readable = append(readable, letters[i])
+		}
+	}
+	return readable, len(letters)
+}
+
+// skipBatch gives up a damaged batch after the checkpoint. Only the batch itself knew its messages.
+func (r *recovery) skipBatch(damage *storage.DamagedEntry) {
+	q := r.queue
+	q.store.options.Logger.Error("dropping a stored batch of messages that is damaged", "queue", q.name, "after_id", r.nextID-1, "error", damage)
+	q.journal.lastIndex[messageLog] = damage.Index
+	q.journal.release(messageLog, damage.Index)
+}
