@@ -81,5 +81,5 @@ func TestAlarmHoldsPublishersAndNotConsumers(t *testing.T) {
 
 	require.Zero(t, node.Terminate())
 	_, _, err := publisher.Next(true)
-	require.Contains(t, requireCode(t, wire.OK, err), "shutting down", "the close comes with no confirm before it")
+	require.Contains(t, requireCode(t, wire.OK, err), "shutdown", "the close comes with no confirm before it")
 }

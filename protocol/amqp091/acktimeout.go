@@ -31,7 +31,7 @@ func (ch *channel) checkAcksAt(due time.Duration) {
 		ch.ackTimer.Stop()
 	}
 	ch.ackTimerDue = due
-	ch.ackTimer = time.AfterFunc(due-time.Since(clockStart), func() { ch.connection.post(ch.checkAcks) })
+	ch.ackTimer = time.AfterFunc(due-time.Since(clockStart), func() { ch.connection.socket.Post(ch.checkAcks) })
 }
 
 // checkAcks closes the channel if a delivery is overdue.

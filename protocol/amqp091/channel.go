@@ -163,7 +163,7 @@ func (ch *channel) refuse(cause wire091.MethodID, refusal *protocol.Error) {
 		return
 	}
 	c := ch.connection
-	c.options.Logger.Warn("channel closed", "client", c.socket.RemoteAddr(), "channel", ch.number, "reason", refusal)
+	c.server.Logger.Warn("channel closed", "client", c.socket.Conn.RemoteAddr(), "channel", ch.number, "reason", refusal)
 	ch.shut()
 	c.send(ch.number, &wire091.ChannelClose{Code: uint16(refusal.Code), Text: refusal.Error(), Cause: cause})
 }

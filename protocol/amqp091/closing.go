@@ -4,14 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"time"
 
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/wire091"
 )
-
-// lingerTime is how long a closing connection waits for its client to read and answer.
-const lingerTime = 2 * time.Second
 
 var (
 	errClientClosed = errors.New("the client closed the connection")
@@ -71,18 +67,16 @@ func (c *connection) end(cause error) {
 		c.heartbeatTimer.Stop()
 	}
 	c.mutex.Unlock()
-	close(c.done)
 
-	_ = c.socket.SetDeadline(time.Now().Add(lingerTime)) // fails only if all else does too
+	c.socket.Linger()
 	if refused {
 		c.awaitCloseOK()
 	} else if farewell != nil {
 		// The client hangs up first. Some still write frames that their close overtook,
 		// and would fail on a closed socket.
-		_, _ = io.Copy(io.Discard, c.socket)
+		c.socket.Drain()
 	}
 	c.workers.Wait()
-	c.socket.Close()
 }
 
 // leave gives back all that the connection holds in the broker.
@@ -106,21 +100,21 @@ func (c *connection) leave() {
 // unread would reset the connection, and the client might never see why. The
 // framing may be broken, so this looks for the answer's bytes.
 func (c *connection) awaitCloseOK() {
-	for !bytes.Contains(c.in.Unread(), closeOKFrame) {
-		c.in.Skip(max(len(c.in.Unread())-len(closeOKFrame), 0))
-		if c.in.Fill(c.socket) != nil {
+	for !bytes.Contains(c.socket.Unread(), closeOKFrame) {
+		c.socket.Skip(max(len(c.socket.Unread())-len(closeOKFrame), 0))
+		if !c.socket.ReadOn() {
 			return
 		}
 	}
 }
 
 func (c *connection) logEnd(cause error) {
-	logger, client := c.options.Logger, c.socket.RemoteAddr()
+	logger, client := c.server.Logger, c.socket.Conn.RemoteAddr()
 	refusal, _ := errors.AsType[*protocol.Error](cause)
 	switch {
 	case errors.Is(cause, errClientClosed), refusal != nil && refusal.Code == protocol.ConnectionForced:
-		logger.Info("connection closed", "client", client)
-	case errors.Is(cause, io.EOF) && c.lastHeard.IsZero():
+		logger.Info("connection closed", "client", client, "reason", cause)
+	case errors.Is(cause, io.EOF) && c.socket.Received.Load() == 0:
 		logger.Debug("connection closed before it said anything, as a health check's does", "client", client)
 	case errors.Is(cause, io.EOF):
 		logger.Warn("connection closed", "client", client, "reason", "the client went away without connection.close")

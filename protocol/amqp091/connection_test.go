@@ -1,16 +1,15 @@
 package amqp091
 
 import (
-	"bytes"
 	"io"
 	"log/slog"
 	"net"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/sockets"
 	"github.com/warrenmq/warren/protocol/wire091"
 	"github.com/warrenmq/warren/storage/message"
 	"github.com/warrenmq/warren/storage/queue"
@@ -29,19 +28,9 @@ func opened(t *testing.T, session *heldBackSession) (*connection, *net.TCPConn) 
 	require.NoError(t, err)
 	t.Cleanup(func() { client.Close(); socket.Close() })
 
-	c := newConnection(&Options{Logger: slog.New(slog.DiscardHandler), MaxMessageSize: 1 << 10}, socket)
+	c := newConnection(&Server{Logger: slog.New(slog.DiscardHandler), MaxMessageSize: 1 << 10}, sockets.NewSet(sockets.Options{}).Add(socket))
 	c.session, c.channels[1] = session, &channel{connection: c, number: 1, line: session}
 	return c, client.(*net.TCPConn)
-}
-
-func TestHeartbeatThatCameWhileTheBrokerWasBusyCounts(t *testing.T) {
-	c, client := opened(t, nil)
-	c.heartbeat, c.lastHeard = time.Second, time.Now().Add(-time.Minute)
-	require.ErrorContains(t, c.awaitInput(), "missed heartbeats")
-
-	_, err := client.Write(wire091.AppendHeartbeat(nil))
-	require.NoError(t, err)
-	require.NoError(t, c.awaitInput())
 }
 
 // heldBackSession never lets its connection publish, and counts what comes nevertheless.
@@ -79,11 +68,13 @@ func TestHeldMessagesOfAClientThatHangsUpAreKeptUnlessThereIsAnAlarm(t *testing.
 func TestAlarmHoldsBackTheBodiesOfMessagesBegunOnManyChannels(t *testing.T) {
 	const channels, part = 10, 1000
 	session := &heldBackSession{alarm: "low on memory"}
-	c, _ := opened(t, session)
+	c, client := opened(t, session)
 	defer c.end(io.EOF)
 	feed := func(frames []byte) {
-		for r := bytes.NewReader(frames); r.Len() > 0; {
-			require.NoError(t, c.in.Fill(r))
+		_, err := client.Write(frames)
+		require.NoError(t, err)
+		for all := c.socket.Received.Load() + uint64(len(frames)); c.socket.Received.Load() < all; {
+			require.NoError(t, c.awaitInput())
 			require.NoError(t, c.handleBuffered())
 		}
 	}
@@ -97,10 +88,10 @@ func TestAlarmHoldsBackTheBodiesOfMessagesBegunOnManyChannels(t *testing.T) {
 	c.admitted = true // before the alarm
 	feed(beginnings)
 	feed(parts)
-	require.Equal(t, 2*part, c.assembling)
+	require.Equal(t, 2*part, c.socket.Unfinished)
 
 	feed(endings)
 	require.NoError(t, c.handleHeld())
 	require.Equal(t, channels, session.published)
-	require.Zero(t, c.assembling)
+	require.Zero(t, c.socket.Unfinished)
 }

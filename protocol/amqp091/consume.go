@@ -35,8 +35,7 @@ func (ch *channel) consume(m *wire091.BasicConsume) error {
 	if err := ch.answer(m.NoWait, &wire091.BasicConsumeOK{ConsumerTag: m.ConsumerTag}, err); err != nil {
 		return err
 	}
-	added.start()
-	return nil
+	return added.start()
 }
 
 func (ch *channel) cancel(m *wire091.BasicCancel) error {
@@ -55,19 +54,26 @@ func (ch *channel) cancel(m *wire091.BasicCancel) error {
 }
 
 func (ch *channel) get(m *wire091.BasicGet) error {
-	c := ch.connection
 	name, err := ch.queueName(m.Queue)
 	if err != nil {
 		return err
 	}
-	fetched, ackTimeout, err := ch.line.Get(name, m.NoAck)
+	if ending := ch.connection.socket.Fetch(func() { err = ch.fetch(name, m.NoAck) }); ending != nil {
+		return ending
+	}
+	return err
+}
+
+func (ch *channel) fetch(name string, autoAck bool) error {
+	c := ch.connection
+	fetched, ackTimeout, err := ch.line.Get(name, autoAck)
 	if fetched == nil {
 		return ch.answer(false, &wire091.BasicGetEmpty{}, err)
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	ch.lastTag++
-	if !m.NoAck {
+	if !autoAck {
 		getter := &consumer{channel: ch, Consumption: protocol.Consumption{Subscription: fetched.Subscription, AckTimeout: ackTimeout}}
 		ch.unacked.Add(ch.lastTag, unacked{consumer: getter, number: fetched.Number, due: ch.ackDeadline(ackTimeout)})
 	}
@@ -77,6 +83,7 @@ func (ch *channel) get(m *wire091.BasicGet) error {
 	})
 	c.out.appendStored(ch.number, &fetched.Message, c.frameMax)
 	c.out.replyBytes += int(fetched.Cost)
+	c.noteUnwritten()
 	c.noteCongestion()
 	return nil
 }

@@ -27,13 +27,13 @@ type consumer struct {
 var _ queue.Receiver = (*consumer)(nil)
 
 // start lets deliveries begin, once the client knows of the consumer.
-func (s *consumer) start() {
+func (s *consumer) start() error {
 	ch, c := s.channel, s.channel.connection
 	c.mutex.Lock()
 	if s.cancelled {
 		s.announceCancel()
 		c.mutex.Unlock()
-		return
+		return nil
 	}
 	if ch.consumers == nil {
 		ch.consumers = make(map[string]*consumer)
@@ -48,8 +48,10 @@ func (s *consumer) start() {
 	}
 	credit := queue.Credit{Messages: s.credit, Bytes: s.refill()}
 	c.mutex.Unlock()
-	s.Grant(credit)
-	ch.sharePrefetch()
+	return c.socket.Fetch(func() {
+		s.Grant(credit)
+		ch.sharePrefetch()
+	})
 }
 
 // unregister needs the connection's mutex.

@@ -23,13 +23,13 @@ var errOtherVersion = errors.New("the client speaks AMQP 1.0")
 
 // handshake takes a new socket to an open session.
 func (c *connection) handshake() error {
-	deadline := time.Now().Add(c.options.HandshakeTimeout)
+	deadline := time.Now().Add(c.server.HandshakeTimeout)
 	if err := c.readProtocolHeader(deadline); err != nil {
 		return err
 	}
 	c.send(0, &wire091.ConnectionStart{
 		Minor: 9, Properties: c.serverProperties(),
-		Mechanisms: strings.Join(c.options.Mechanisms, " "), Locales: "en_US",
+		Mechanisms: strings.Join(c.server.Mechanisms, " "), Locales: "en_US",
 	})
 	var started wire091.ConnectionStartOK
 	if err := expect(c, &started, deadline); err != nil {
@@ -48,10 +48,10 @@ func (c *connection) handshake() error {
 	if err := expect(c, &open, deadline); err != nil {
 		return err
 	}
-	if c.session, err = c.options.Broker.Open(user, open.VHost); err == nil {
+	if c.session, err = c.server.Broker.Open(user, open.VHost); err == nil {
 		err = c.session.Identify(protocol.Client{
-			Protocol: "AMQP 0-9-1", Mechanism: started.Mechanism, Socket: c.socket, Properties: slices.Clone(started.Properties),
-			Heartbeat: c.heartbeat, FrameMax: c.frameMax, ChannelMax: c.channelMax, State: c.state, Close: c.force,
+			Protocol: "AMQP 0-9-1", Mechanism: started.Mechanism, Socket: c.socket.Conn, Properties: slices.Clone(started.Properties),
+			Heartbeat: c.heartbeat, FrameMax: c.frameMax, ChannelMax: c.channelMax, State: c.state, Close: c.socket.Dismiss,
 		})
 	}
 	if err != nil {
@@ -59,35 +59,35 @@ func (c *connection) handshake() error {
 	}
 	c.send(0, &wire091.ConnectionOpenOK{})
 	name, _ := started.Properties.Get("connection_name").Text()
-	c.options.Logger.Info("connection opened", "client", c.socket.RemoteAddr(), "user", user, "vhost", open.VHost, "name", name)
+	c.server.Logger.Info("connection opened", "client", c.socket.Conn.RemoteAddr(), "user", user, "vhost", open.VHost, "name", name)
 	return nil
 }
 
 func (c *connection) readProtocolHeader(deadline time.Time) error {
 	const header = wire091.ProtocolHeader
-	for len(c.in.Unread()) < len(header) {
+	for len(c.socket.Unread()) < len(header) {
 		if err := c.readHandshake(deadline); err != nil {
 			return hangUp(err)
 		}
 	}
-	if c.options.Successor != nil && bytes.HasPrefix(c.in.Unread(), []byte("AMQP")) && string(c.in.Unread()[5:8]) == "\x01\x00\x00" {
+	if bytes.HasPrefix(c.socket.Unread(), []byte("AMQP")) && string(c.socket.Unread()[5:8]) == "\x01\x00\x00" {
 		return errOtherVersion
 	}
 	// Some old clients announce 0-9-1 as 0-9.
-	if got := string(c.in.Unread()[:len(header)]); got != header && got != "AMQP\x01\x01\x00\x09" {
+	if got := string(c.socket.Unread()[:len(header)]); got != header && got != "AMQP\x01\x01\x00\x09" {
 		c.mutex.Lock()
 		defer c.mutex.Unlock()
 		c.reply(func(b []byte) []byte { return append(b, header...) })
 		return fmt.Errorf("the client does not speak AMQP 0-9-1: it began with %q", got)
 	}
-	c.in.Skip(len(header))
+	c.socket.Skip(len(header))
 	return nil
 }
 
 func (c *connection) readHandshake(deadline time.Time) error {
-	err := c.read(deadline)
+	err := c.socket.Read(deadline)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return fmt.Errorf("the handshake was not finished within %s", c.options.HandshakeTimeout)
+		return fmt.Errorf("the handshake was not finished within %s", c.server.HandshakeTimeout)
 	}
 	return err
 }
@@ -123,15 +123,15 @@ func expect[T any, Pointer interface {
 
 func (c *connection) tune(deadline time.Time) error {
 	c.send(0, &wire091.ConnectionTune{
-		ChannelMax: c.options.ChannelMax, FrameMax: c.options.FrameMax, Heartbeat: uint16(c.options.Heartbeat / time.Second),
+		ChannelMax: c.server.ChannelMax, FrameMax: c.server.FrameMax, Heartbeat: uint16(c.server.Heartbeat / time.Second),
 	})
 	var tuned wire091.ConnectionTuneOK
 	err := expect(c, &tuned, deadline)
 	if err != nil {
 		return err
 	}
-	if err = checkTuned("frame_max", int(tuned.FrameMax), wire091.MinFrameMax, int(c.options.FrameMax)); err == nil {
-		err = checkTuned("channel_max", int(tuned.ChannelMax), 1, int(c.options.ChannelMax))
+	if err = checkTuned("frame_max", int(tuned.FrameMax), wire091.MinFrameMax, int(c.server.FrameMax)); err == nil {
+		err = checkTuned("channel_max", int(tuned.ChannelMax), 1, int(c.server.ChannelMax))
 	}
 	if err != nil {
 		return blame(wire091.IDOf(&tuned), err)
@@ -176,10 +176,10 @@ func (c *connection) serverProperties() field.Table {
 	}
 	return field.Table{}.
 		Append("capabilities", field.Nested(capabilities)).
-		Append("cluster_name", field.Text(c.options.ClusterName())).
+		Append("cluster_name", field.Text(c.server.ClusterName())).
 		Append("product", field.Text(protocol.CompatibleProduct)).
 		Append("version", field.Text(protocol.CompatibleVersion)).
 		Append("platform", field.Text("warren on "+runtime.Version())).
 		Append("information", field.Text("This is warren, a broker compatible with RabbitMQ and not affiliated with its makers.")).
-		Append("warren_version", field.Text(c.options.Version))
+		Append("warren_version", field.Text(c.server.Version))
 }

@@ -21,6 +21,8 @@ type heldFrames struct {
 	// channels holds those with frames here. True means that acks must wait too,
 	// behind a method that may change their meaning.
 	channels map[uint16]bool
+	// full is set once the connection is read no further.
+	full bool
 	// overtaken is set once an ack has passed a publish.
 	overtaken bool
 	// announced is set once the client has been sent connection.blocked.
@@ -28,14 +30,13 @@ type heldFrames struct {
 }
 
 func (h *heldFrames) active() bool { return h.channels != nil }
-func (h *heldFrames) full() bool   { return len(h.frames) >= maxHeldBytes }
 
 // hold keeps the frame for later, and says so, if it may not be handled now.
 func (c *connection) hold(frame *wire091.Frame) bool {
 	id, h := frame.MethodID(), &c.held
 	// One message that has begun may end, so that the acks behind it get through.
 	// One for each channel could take more memory than there is.
-	publishes := id == wire091.IDPublish || frame.Type == wire091.FrameBody && c.assembling > c.options.MaxMessageSize
+	publishes := id == wire091.IDPublish || frame.Type == wire091.FrameBody && c.socket.Unfinished > c.server.MaxMessageSize
 	if !h.active() && (c.admitted || !publishes || c.admit()) {
 		return false
 	}
@@ -51,6 +52,7 @@ func (c *connection) hold(frame *wire091.Frame) bool {
 	}
 	h.channels[frame.Channel] = acksWait || id != 0 && id != wire091.IDPublish
 	h.frames = frame.Append(h.frames)
+	h.full, c.socket.HeldBack = len(h.frames) >= maxHeldBytes || c.socket.Tight(), len(h.frames)
 	return true
 }
 
@@ -81,8 +83,8 @@ func (c *connection) awaitRelease(alarm string, released <-chan struct{}) {
 	c.workers.Go(func() {
 		select {
 		case <-released:
-			c.post(c.release)
-		case <-c.done:
+			c.socket.Post(c.release)
+		case <-c.socket.Ending():
 		}
 	})
 }
@@ -100,7 +102,7 @@ func (c *connection) release() error {
 
 func (c *connection) handleHeld() error {
 	frames := c.held.frames
-	c.held = heldFrames{}
+	c.held, c.socket.HeldBack = heldFrames{}, 0
 	var frame wire091.Frame
 	for len(frames) > 0 {
 		n, _ := frame.Cut(frames, c.frameMax) // it was cut once before

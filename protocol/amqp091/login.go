@@ -9,15 +9,15 @@ import (
 
 // login authenticates the client, and returns its user's name.
 func (c *connection) login(started *wire091.ConnectionStartOK) (string, error) {
-	if !slices.Contains(c.options.Mechanisms, started.Mechanism) {
+	if !slices.Contains(c.server.Mechanisms, started.Mechanism) {
 		return "", blame(wire091.IDOf(started),
 			protocol.CommandInvalid.Errorf("unknown authentication mechanism '%s'", started.Mechanism))
 	}
-	user, err := c.options.Check(c.options.Broker, c.socket, started.Mechanism, started.Response)
+	user, err := c.server.Check(c.server.Broker, c.socket.Conn, started.Mechanism, started.Response)
 	if err == nil {
 		return user, nil
 	}
-	c.options.Logger.Warn("login refused", "client", c.socket.RemoteAddr(), "mechanism", started.Mechanism, "reason", err)
+	c.server.Logger.Warn("login refused", "client", c.socket.Conn.RemoteAddr(), "mechanism", started.Mechanism, "reason", err)
 	refusal := protocol.AccessRefused.Errorf(
 		"Login was refused using authentication mechanism %s. For details see the broker logfile.", started.Mechanism)
 	if !capable(started, "authentication_failure_close") {

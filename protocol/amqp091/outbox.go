@@ -23,6 +23,7 @@ type outbox struct {
 	bytes  []byte
 	pooled *[]byte
 	loans  []loan
+	lent   int // the loans' bytes
 
 	// replyBytes counts all but deliveries, which credit keeps in bounds.
 	replyBytes int
@@ -35,6 +36,8 @@ type loan struct {
 	at    int
 	bytes []byte
 }
+
+func (o *outbox) size() int { return len(o.bytes) + o.lent }
 
 // open readies the outbox for appending to its bytes.
 func (o *outbox) open() {
@@ -50,7 +53,7 @@ func (o *outbox) appendStored(channel uint16, m *message.Message, frameMax int) 
 		o.bytes = wire091.AppendContent(o.bytes, channel, m.Properties, m.Body, frameMax)
 		return
 	}
-	o.bytes = wire091.AppendHeader(o.bytes, channel, len(m.Body), m.Properties)
+	o.bytes, o.lent = wire091.AppendHeader(o.bytes, channel, len(m.Body), m.Properties), o.lent+len(m.Body)
 	for body := m.Body; len(body) > 0; {
 		size := min(len(body), frameMax-wire091.FrameOverhead)
 		o.bytes = wire091.AppendFrameHead(o.bytes, wire091.FrameBody, channel, size)

@@ -45,7 +45,7 @@ func (ch *channel) setQos(m *wire091.BasicQos) error {
 func (ch *channel) sharePrefetchSoon() {
 	if ch.shared.inUse && !ch.shared.posted {
 		ch.shared.posted = true
-		ch.connection.postLocked(func() error { ch.sharePrefetch(); return nil })
+		ch.connection.socket.Post(func() error { ch.sharePrefetch(); return nil })
 	}
 }
 

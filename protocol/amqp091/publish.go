@@ -58,7 +58,7 @@ func (ch *channel) handleContent(frame *wire091.Frame) error {
 	case in.received == 0 && len(frame.Payload) == in.bodySize:
 		return ch.publish(frame.Payload)
 	}
-	ch.connection.assembling += len(frame.Payload)
+	ch.connection.socket.Unfinished += len(frame.Payload)
 	if in.received += len(frame.Payload); in.received > in.bodySize {
 		return protocol.FrameError.Errorf("the body frames hold more than the %d bytes that their header gave", in.bodySize)
 	}
@@ -77,7 +77,7 @@ func (ch *channel) handleContent(frame *wire091.Frame) error {
 
 func (ch *channel) dropBodyParts() {
 	if in := ch.incoming; in != nil {
-		ch.connection.assembling -= in.received
+		ch.connection.socket.Unfinished -= in.received
 		in.bodyParts, in.received = nil, 0
 	}
 }
@@ -90,7 +90,7 @@ func (ch *channel) handleHeader(frame *wire091.Frame) error {
 	if header.Class != wire091.BasicClass {
 		return protocol.UnexpectedFrame.Errorf("expected content header for class 60, got one for class %d instead", header.Class)
 	}
-	if limit := ch.connection.options.MaxMessageSize; header.BodySize > uint64(limit) {
+	if limit := ch.connection.server.MaxMessageSize; header.BodySize > uint64(limit) {
 		return protocol.PreconditionFailed.Errorf("message size %d is larger than configured max size %d", header.BodySize, limit)
 	}
 	in := ch.incoming

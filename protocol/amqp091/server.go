@@ -11,19 +11,14 @@ package amqp091
 import (
 	"errors"
 	"log/slog"
-	"net"
-	"sync"
 	"time"
 
 	"github.com/warrenmq/warren/protocol"
-	"github.com/warrenmq/warren/protocol/internal/inbox"
+	"github.com/warrenmq/warren/protocol/sockets"
 )
 
-// acceptRetryDelay is the pause after a failed accept, as when descriptors run out.
-const acceptRetryDelay = 100 * time.Millisecond
-
-// Options configures a [Server].
-type Options struct {
+// Server is the front end's settings, which do not change once it serves.
+type Server struct {
 	Broker protocol.Broker
 	Logger *slog.Logger
 
@@ -38,80 +33,23 @@ type Options struct {
 	FrameMax   uint32
 	ChannelMax uint16
 
-	// Successor, unless nil, serves a client of AMQP 1.0 to the end, given what has been read from it.
-	Successor func(net.Conn, inbox.Inbox)
+	// Successor serves a client of AMQP 1.0 to the end.
+	Successor func(*sockets.Socket)
 
 	HandshakeTimeout time.Duration
 	MaxMessageSize   int
 }
 
-// Server serves connections until it is closed.
-type Server struct {
-	options Options
-	workers sync.WaitGroup
-
-	mutex       sync.Mutex
-	listeners   []net.Listener
-	connections map[*connection]struct{}
-	closed      bool
-}
-
-// NewServer returns a server with no listener yet.
-func NewServer(options Options) *Server {
-	if options.ClusterName == nil {
-		options.ClusterName = func() string { return "" }
-	}
-	return &Server{options: options, connections: make(map[*connection]struct{})}
-}
-
-// Serve accepts connections from the listener, in the background. Close closes it.
-func (s *Server) Serve(listener net.Listener) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.listeners = append(s.listeners, listener)
-	s.workers.Go(func() {
-		for {
-			socket, err := listener.Accept()
-			switch {
-			case errors.Is(err, net.ErrClosed):
-				return
-			case err != nil:
-				s.options.Logger.Warn("cannot accept a connection", "error", err)
-				time.Sleep(acceptRetryDelay)
-			default:
-				s.start(socket)
-			}
-		}
-	})
-}
-
-func (s *Server) start(socket net.Conn) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if s.closed {
-		socket.Close()
+// Serve serves a client to the end.
+func (server *Server) Serve(socket *sockets.Socket) {
+	c := newConnection(server, socket)
+	err := c.handshake()
+	if errors.Is(err, errOtherVersion) {
+		server.Successor(socket)
 		return
 	}
-	c := newConnection(&s.options, socket)
-	s.connections[c] = struct{}{}
-	s.workers.Go(func() {
-		c.serve()
-		s.mutex.Lock()
-		defer s.mutex.Unlock()
-		delete(s.connections, c)
-	})
-}
-
-// Close stops listening, tells each client why it must go, and waits until all have.
-func (s *Server) Close() {
-	s.mutex.Lock()
-	s.closed = true
-	for _, listener := range s.listeners {
-		listener.Close()
+	if err == nil {
+		err = c.converse()
 	}
-	for c := range s.connections {
-		c.force("broker forced connection closure with reason 'shutdown'")
-	}
-	s.mutex.Unlock()
-	s.workers.Wait()
+	c.end(err)
 }

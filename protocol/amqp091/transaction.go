@@ -45,7 +45,7 @@ func (ch *channel) selectTransactions() error {
 
 func (ch *channel) checkTransactionSize() error {
 	_, size := ch.publisher.Staged()
-	if limit := maxTransactionBytes + ch.connection.options.MaxMessageSize; size+len(ch.transaction.returns) > limit {
+	if limit := maxTransactionBytes + ch.connection.server.MaxMessageSize; size+len(ch.transaction.returns) > limit {
 		return protocol.PreconditionFailed.Errorf("the transaction holds more than %d bytes: commit more often", limit)
 	}
 	return nil
@@ -91,7 +91,7 @@ func (ch *channel) reportCommit(state *commit, count int, accepted bool) {
 	}
 	close(state.done)
 	if state.refused {
-		c.postLocked(func() error { ch.awaitCommit(); return nil })
+		c.socket.Post(func() error { ch.awaitCommit(); return nil })
 	} else if !ch.closed {
 		c.sendLocked(ch.number, &wire091.TxCommitOK{})
 	}

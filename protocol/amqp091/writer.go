@@ -1,6 +1,7 @@
 package amqp091
 
 import (
+	"slices"
 	"time"
 
 	"github.com/warrenmq/warren/protocol/wire091"
@@ -19,8 +20,6 @@ const (
 
 	// missedHeartbeats is how many intervals of silence end a connection.
 	missedHeartbeats = 2
-	// lastLookTime is how long the reader listens once more before it believes in the silence.
-	lastLookTime = 100 * time.Millisecond
 )
 
 // send queues a method from the reader.
@@ -55,11 +54,13 @@ func (c *connection) repliesBackedUp() bool {
 
 // startWriter makes sure that a writer will come. The caller holds the mutex.
 func (c *connection) startWriter() {
-	if !c.writing && !c.ended {
+	if c.noteUnwritten(); !c.writing && !c.ended {
 		c.writing = true
 		c.workers.Go(c.write)
 	}
 }
+
+func (c *connection) noteUnwritten() { c.socket.NoteUnwritten(c.beingWritten + c.out.size()) }
 
 // grant is credit to give once the mutex is released.
 type grant struct {
@@ -84,23 +85,31 @@ func (c *connection) write() {
 			c.mutex.Unlock()
 			return
 		}
-		c.out, c.wroteRecently, grants = outbox{}, true, grants[:0]
+		c.out, c.beingWritten, c.wroteRecently, grants = outbox{}, batch.size(), true, grants[:0]
 		for _, debtor := range batch.debtors {
 			grants = append(grants, grant{debtor.Subscription, queue.Credit{Bytes: debtor.refill()}})
 		}
 		c.mutex.Unlock()
 
 		if batch.replyBytes > maxReplyBytes {
-			c.wakeReader()
+			c.socket.Wake()
 		}
-		written, err := batch.drain(c.socket)
-		if c.bytesOut.Add(uint64(written)); err != nil {
+		written, err := batch.drain(c.socket.Conn)
+		if c.socket.Sent.Add(uint64(written)); err != nil {
 			// Writing stays set, so no other writer starts. The reader goes on through
 			// what the client had sent, and stops once it can go no further.
-			c.post(func() error { c.writeError = err; return nil })
+			c.socket.Post(func() error { c.writeError = err; return nil })
 			return
 		}
-		give(grants)
+		c.mutex.Lock()
+		c.beingWritten = 0
+		c.noteUnwritten()
+		c.mutex.Unlock()
+		if c.socket.MayFetch() {
+			give(grants)
+		} else if later := slices.Clone(grants); len(later) > 0 {
+			c.workers.Go(func() { _ = c.socket.Fetch(func() { give(later) }) }) // fails only if the connection ends
+		}
 	}
 }
 

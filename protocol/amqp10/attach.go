@@ -94,7 +94,7 @@ func (a *attachment) answer(f *wire10.Fields, sendMode uint32, terminus, propert
 		if clientReceives {
 			out = out.Encoded(terminus).Value(f[wire10.AttachTarget]).Skip(2).Uint(0).Skip(1)
 		} else {
-			out = out.Value(f[wire10.AttachSource]).Encoded(terminus).Skip(3).Number(wire10.Ulong, uint64(c.options.MaxMessageSize))
+			out = out.Value(f[wire10.AttachSource]).Encoded(terminus).Skip(3).Number(wire10.Ulong, uint64(c.server.MaxMessageSize))
 		}
 		return out.Skip(2).Encoded(properties)
 	})

@@ -2,29 +2,22 @@ package amqp10
 
 import (
 	"errors"
-	"io"
-	"net"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/warrenmq/warren/protocol"
-	"github.com/warrenmq/warren/protocol/internal/inbox"
+	"github.com/warrenmq/warren/protocol/sockets"
 	"github.com/warrenmq/warren/protocol/wire10"
 )
-
-// lingerTime is how long a closing connection waits for its client to read and answer.
-const lingerTime = 2 * time.Second
 
 var errClientClosed = errors.New("the client closed the connection")
 
 // connection is one client. Its fields, and those of its sessions and links, are the reader's alone unless they say otherwise.
 type connection struct {
-	options *Options
-	socket  net.Conn
-	in      inbox.Inbox
-	frame   wire10.Frame
+	server *Server
+	socket *sockets.Socket
+	frame  wire10.Frame
 
 	// Set by the handshake.
 	broker          protocol.Session
@@ -36,8 +29,6 @@ type connection struct {
 	sessions map[uint16]*session
 	// touched lists the links that have something to flush.
 	touched []flusher
-	// assembling is the bytes received of the messages that are not whole yet.
-	assembling int
 	// awaitingRelease is set while someone watches for the end of an alarm.
 	awaitingRelease bool
 
@@ -46,35 +37,22 @@ type connection struct {
 	outbox
 	// unconfirmed is the bytes that the queues have yet to answer for.
 	unconfirmed int
-	tasks       []func() error
 
-	bytesIn, bytesOut atomic.Uint64
-	hasTasks, blocked atomic.Bool
-	done              chan struct{}
-	workers           sync.WaitGroup
+	// progress is signalled when the writer has taken the outbox, or queues have answered in an alarm.
+	progress chan struct{}
+	blocked  atomic.Bool
+	workers  sync.WaitGroup
 }
 
 type flusher interface{ flush() }
 
-func newConnection(options *Options, socket net.Conn, in inbox.Inbox) *connection {
-	c := &connection{options: options, socket: socket, in: in, sessions: make(map[uint16]*session), done: make(chan struct{})}
-	c.drained.L = &c.mutex
-	return c
-}
-
-func (c *connection) serve() {
-	err := c.handshake()
-	for err == nil {
-		if err = c.handleBuffered(); err == nil {
-			err = c.awaitInput()
-		}
-	}
-	c.end(err)
+func newConnection(server *Server, socket *sockets.Socket) *connection {
+	return &connection{server: server, socket: socket, sessions: make(map[uint16]*session), progress: make(chan struct{}, 1)}
 }
 
 func (c *connection) nextFrame(frameMax int) (bool, error) {
-	size, err := c.frame.Cut(c.in.Unread(), frameMax)
-	switch c.in.Skip(size); {
+	size, err := c.frame.Cut(c.socket.Unread(), frameMax)
+	switch c.socket.Skip(size); {
 	case errors.Is(err, wire10.ErrFraming):
 		err = framingError.errorf("%s", err)
 	case err != nil:
@@ -86,7 +64,7 @@ func (c *connection) nextFrame(frameMax int) (bool, error) {
 func (c *connection) handleBuffered() error {
 	defer c.flush()
 	for {
-		found, err := c.nextFrame(c.options.FrameMax)
+		found, err := c.nextFrame(c.server.FrameMax)
 		if found && c.frame.Code != 0 {
 			err = c.handle(&c.frame)
 		}
@@ -99,7 +77,9 @@ func (c *connection) handleBuffered() error {
 func (c *connection) handle(f *wire10.Frame) error {
 	if f.Code != wire10.TransferCode && f.Code != wire10.DispositionCode {
 		c.flush()
-		c.awaitRoom()
+		if err := c.awaitRoom(); err != nil {
+			return err
+		}
 	}
 	switch s := c.sessions[f.Channel]; {
 	case f.Code <= wire10.OpenCode || f.Code > wire10.CloseCode:
@@ -124,79 +104,40 @@ func (c *connection) flush() {
 }
 
 func (c *connection) awaitInput() error {
-	c.awaitRoom()
-	var deadline time.Time
-	if c.options.IdleTimeout > 0 {
-		deadline = time.Now().Add(c.options.IdleTimeout)
+	err := c.awaitRoom()
+	if err == nil {
+		err = c.socket.Listen(c.server.IdleTimeout)
 	}
-	err := c.read(deadline)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
+	if errors.Is(err, sockets.ErrSilent) {
 		return limitExceeded.errorf("no frame received from client within idle timeout threshold")
 	}
 	return err
 }
 
-// read runs posted tasks until there is input, or the deadline has come, if there is one.
-func (c *connection) read(deadline time.Time) error {
-	for {
-		wait := deadline
-		if idle := time.Now().Add(inbox.IdleDelay); c.in.Oversized() && (deadline.IsZero() || idle.Before(deadline)) {
-			wait = idle
-		}
-		// Post sets its flag and then a deadline; the reverse order here misses neither.
-		if err := c.socket.SetReadDeadline(wait); err != nil {
-			return err
-		}
-		if c.hasTasks.Load() {
-			if err := c.runTasks(); err != nil {
-				return err
-			}
-			continue
-		}
-		switch err := c.in.Fill(c.socket); {
-		case err == nil:
-			c.bytesIn.Add(uint64(c.in.LastRead()))
-			return nil
-		case !errors.Is(err, os.ErrDeadlineExceeded), !c.hasTasks.Load() && wait.Equal(deadline):
-			return err
-		case !c.hasTasks.Load():
-			c.in.Shrink()
-		}
-	}
-}
-
-// post has the reader run a task. An error from it ends the connection. It needs the mutex.
-func (c *connection) post(task func() error) {
-	if !c.ended {
-		c.tasks = append(c.tasks, task)
-		c.hasTasks.Store(true)
-		c.drained.Signal()
-		_ = c.socket.SetReadDeadline(time.Unix(1, 0)) // fails only if reads do too
-	}
-}
-
-func (c *connection) runTasks() (err error) {
-	c.mutex.Lock()
-	tasks := c.tasks
-	c.tasks = nil
-	c.hasTasks.Store(false)
-	c.mutex.Unlock()
-	for i := 0; i < len(tasks) && err == nil; i++ {
-		err = tasks[i]()
+// awaitRoom keeps a client that does not read from asking for more. In an alarm it also slows
+// to the queues' pace the frames that were on their way when the windows closed.
+func (c *connection) awaitRoom() (err error) {
+	for err == nil && c.backedUp() {
+		err = c.socket.Await(c.progress)
 	}
 	return err
 }
 
-// force starts to close the connection.
-func (c *connection) force(reason string) {
+func (c *connection) backedUp() bool {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.forced = true
-	c.post(func() error { return connectionForced.errorf("Connection forced: %q", reason) })
+	return c.out != nil && len(*c.out)-c.deliveryBytes > maxUnwritten || c.blocked.Load() && c.unconfirmed > maxUnconfirmedInAlarm
+}
+
+func (c *connection) signalProgress() {
+	select {
+	case c.progress <- struct{}{}:
+	default:
+	}
 }
 
 func (c *connection) state() protocol.ClientState {
-	return protocol.ClientState{BytesIn: c.bytesIn.Load(), BytesOut: c.bytesOut.Load(), Blocked: c.blocked.Load()}
+	return protocol.ClientState{BytesIn: c.socket.Received.Load(), BytesOut: c.socket.Sent.Load(), Blocked: c.blocked.Load()}
 }
 
 func (c *connection) end(cause error) {
@@ -204,10 +145,13 @@ func (c *connection) end(cause error) {
 		c.endSessions()
 		c.broker.Close()
 	}
+	if forced, is := errors.AsType[*protocol.Error](cause); is && forced.Code == protocol.ConnectionForced {
+		cause = connectionForced.errorf("Connection forced: %q", forced.Reason)
+	}
 	refusal, refused := errors.AsType[*fault](cause)
-	logger := c.options.Logger.With("client", c.socket.RemoteAddr())
+	logger := c.server.Logger.With("client", c.socket.Conn.RemoteAddr())
 	if errors.Is(cause, errClientClosed) || refused && refusal.condition == connectionForced {
-		logger.Info("connection closed")
+		logger.Info("connection closed", "reason", cause)
 	} else {
 		logger.Warn("connection closed", "reason", cause)
 	}
@@ -222,13 +166,9 @@ func (c *connection) end(cause error) {
 		c.beatTimer.Stop()
 	}
 	c.mutex.Unlock()
-	close(c.done)
-	_ = c.socket.SetDeadline(time.Now().Add(lingerTime)) // fails only if all else does too
+	c.socket.Linger()
 	c.workers.Wait()
-	// Closing with input unread would reset the connection, and the client might never see why.
-	if half, able := c.socket.(interface{ CloseWrite() error }); able && half.CloseWrite() == nil {
-		_, _ = io.Copy(io.Discard, c.socket)
-	}
+	c.socket.HangUp()
 }
 
 // endSessions stops every consumer first, so that none is given what another returns.

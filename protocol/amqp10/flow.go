@@ -20,7 +20,9 @@ func (s *session) flow(f *wire10.Fields) error {
 		if err != nil {
 			return err
 		} else if attached != nil {
-			attached.flow(f)
+			if err := attached.flow(f); err != nil {
+				return err
+			}
 		}
 	}
 	for _, attached := range s.links {
@@ -49,10 +51,10 @@ func (c *connection) admits() bool {
 		c.workers.Go(func() {
 			select {
 			case <-changed:
-				c.mutex.Lock()
-				defer c.mutex.Unlock()
-				c.post(func() error { c.awaitingRelease = false; return c.reviewWindows() })
-			case <-c.done:
+				c.blocked.Store(false)
+				c.signalProgress()
+				c.socket.Post(func() error { c.awaitingRelease = false; return c.reviewWindows() })
+			case <-c.socket.Ending():
 			}
 		})
 	}

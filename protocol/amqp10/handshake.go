@@ -25,16 +25,16 @@ const (
 )
 
 func (c *connection) handshake() error {
-	deadline := time.Now().Add(c.options.HandshakeTimeout)
+	deadline := time.Now().Add(c.server.HandshakeTimeout)
 	mechanism, err := c.login(deadline)
 	if err == nil {
 		err = c.exchangeHeader(wire10.AMQPHeader, deadline)
 	}
 	if err == nil {
-		err = c.expect(wire10.OpenCode, c.options.FrameMax, deadline)
+		err = c.expect(wire10.OpenCode, c.server.FrameMax, deadline)
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return fmt.Errorf("the handshake was not finished within %s", c.options.HandshakeTimeout)
+		return fmt.Errorf("the handshake was not finished within %s", c.server.HandshakeTimeout)
 	} else if err != nil {
 		return err
 	}
@@ -45,18 +45,18 @@ func (c *connection) handshake() error {
 }
 
 func (c *connection) exchangeHeader(header string, deadline time.Time) error {
-	for len(c.in.Unread()) < len(header) {
-		if err := c.read(deadline); err != nil {
+	for len(c.socket.Unread()) < len(header) {
+		if err := c.socket.Read(deadline); err != nil {
 			return err
 		}
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.put(func(b []byte) []byte { return append(b, header...) })
-	if got := string(c.in.Unread()[:len(header)]); got != header {
+	if got := string(c.socket.Unread()[:len(header)]); got != header {
 		return fmt.Errorf("the client sent the protocol header %q, and not %q: it must log in with SASL", got, header)
 	}
-	c.in.Skip(len(header))
+	c.socket.Skip(len(header))
 	return nil
 }
 
@@ -67,7 +67,7 @@ func (c *connection) expect(code uint64, frameMax int, deadline time.Time) error
 		case err != nil:
 			return err
 		case !found:
-			if err := c.read(deadline); err != nil {
+			if err := c.socket.Read(deadline); err != nil {
 				return err
 			}
 		case c.frame.Code == code:
@@ -82,7 +82,7 @@ func (c *connection) login(deadline time.Time) (mechanism string, err error) {
 	if err := c.exchangeHeader(wire10.SASLHeader, deadline); err != nil {
 		return "", err
 	}
-	logins := &c.options.Logins
+	logins := &c.server.Logins
 	c.reply(0, wire10.MechanismsCode, func(f wire10.Composite) wire10.Composite {
 		return f.Encoded(wire10.AppendTexts(nil, wire10.Symbol, logins.Mechanisms...))
 	})
@@ -91,12 +91,12 @@ func (c *connection) login(deadline time.Time) (mechanism string, err error) {
 	}
 	outcome := uint64(saslOK)
 	if mechanism = c.frame.Text(wire10.InitMechanism); slices.Contains(logins.Mechanisms, mechanism) {
-		c.user, err = logins.Check(c.options.Broker, c.socket, mechanism, string(c.frame.Fields[wire10.InitResponse].Data))
+		c.user, err = logins.Check(c.server.Broker, c.socket.Conn, mechanism, string(c.frame.Fields[wire10.InitResponse].Data))
 	} else {
 		err = errors.New("that mechanism is not on offer")
 	}
 	if err != nil {
-		c.options.Logger.Warn("login refused", "client", c.socket.RemoteAddr(), "mechanism", mechanism, "reason", err)
+		c.server.Logger.Warn("login refused", "client", c.socket.Conn.RemoteAddr(), "mechanism", mechanism, "reason", err)
 		outcome, err = saslRefused, errors.New("the login was refused")
 	}
 	c.reply(0, wire10.OutcomeCode, func(f wire10.Composite) wire10.Composite { return f.Number(wire10.Ubyte, outcome) })
@@ -107,7 +107,7 @@ func (c *connection) login(deadline time.Time) (mechanism string, err error) {
 func (c *connection) open(f *wire10.Fields, mechanism string) (err error) {
 	c.reply(0, wire10.OpenCode, c.describeServer)
 	c.opened = true
-	c.peerFrameMax = int(min(f.Number(wire10.OpenFrameMax, math.MaxUint32), uint32(c.options.FrameMax)))
+	c.peerFrameMax = int(min(f.Number(wire10.OpenFrameMax, math.MaxUint32), uint32(c.server.FrameMax)))
 	c.peerIdleTimeout = time.Duration(f.Number(wire10.OpenIdleTimeout, 0)) * time.Millisecond
 	switch {
 	case c.peerFrameMax < wire10.MinFrameMax:
@@ -119,25 +119,25 @@ func (c *connection) open(f *wire10.Fields, mechanism string) (err error) {
 	}
 	var named bool
 	if c.vhost, named = strings.CutPrefix(f.Text(wire10.OpenHostname), "vhost:"); !named {
-		c.vhost = c.options.DefaultVHost
+		c.vhost = c.server.DefaultVHost
 	}
-	if c.broker, err = c.options.Broker.Open(c.user, c.vhost); err != nil {
+	if c.broker, err = c.server.Broker.Open(c.user, c.vhost); err != nil {
 		return unauthorizedAccess.errorf("%s", faultOf(err).description)
 	}
 	err = c.broker.Identify(protocol.Client{
-		Protocol: protocol.AMQP10, Mechanism: mechanism, Socket: c.socket, Container: f.Text(wire10.OpenContainer),
-		Properties: slices.Clone(convert.Table(f[wire10.OpenProperties])), Heartbeat: c.options.IdleTimeout / 2,
-		FrameMax: c.peerFrameMax, ChannelMax: MaxSessions - 1, State: c.state, Close: c.force,
+		Protocol: protocol.AMQP10, Mechanism: mechanism, Socket: c.socket.Conn, Container: f.Text(wire10.OpenContainer),
+		Properties: slices.Clone(convert.Table(f[wire10.OpenProperties])), Heartbeat: c.server.IdleTimeout / 2,
+		FrameMax: c.peerFrameMax, ChannelMax: MaxSessions - 1, State: c.state, Close: c.socket.Dismiss,
 	})
 	if err != nil {
 		return limitExceeded.errorf("%s", faultOf(err).description)
 	}
-	c.options.Logger.Info("connection opened", "client", c.socket.RemoteAddr(), "user", c.user, "vhost", c.vhost, "container", f.Text(wire10.OpenContainer))
+	c.server.Logger.Info("connection opened", "client", c.socket.Conn.RemoteAddr(), "user", c.user, "vhost", c.vhost, "container", f.Text(wire10.OpenContainer))
 	return nil
 }
 
 func (c *connection) describeServer(f wire10.Composite) wire10.Composite {
-	o := c.options
+	o := c.server
 	properties := namedValues{kind: wire10.Symbol}.
 		withText("product", protocol.CompatibleProduct).withText("version", protocol.CompatibleVersion).
 		withText("platform", "warren on "+runtime.Version()).withText("warren_version", o.Version).

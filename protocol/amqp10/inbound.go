@@ -114,11 +114,11 @@ func (l *inbound) shut() {
 	c.mutex.Lock()
 	l.detached = true
 	c.mutex.Unlock()
-	c.assembling, l.parts = c.assembling-len(l.parts), nil
+	c.socket.Unfinished, l.parts = c.socket.Unfinished-len(l.parts), nil
 	l.deleteTemporary()
 }
 
-func (l *inbound) flow(f *wire10.Fields) {
+func (l *inbound) flow(f *wire10.Fields) error {
 	l.session.connection.mutex.Lock()
 	defer l.session.connection.mutex.Unlock()
 	// The sender's count is the one that holds. It may have used up credit without sending.
@@ -127,6 +127,7 @@ func (l *inbound) flow(f *wire10.Fields) {
 	if !l.replenish() && f.Flag(wire10.FlowEcho) {
 		l.sendFlow()
 	}
+	return nil
 }
 
 // replenish reports whether it gave credit. It needs the connection's mutex.
@@ -190,16 +191,16 @@ func (l *inbound) receive(f *wire10.Frame) error {
 	}
 	l.current.settled = l.current.settled || f.Flag(wire10.TransferSettled)
 	l.continuing = f.Flag(wire10.TransferMore) && !f.Flag(wire10.TransferAborted)
-	switch size, limit := len(l.parts)+len(payload), c.options.MaxMessageSize; {
+	switch size, limit := len(l.parts)+len(payload), c.server.MaxMessageSize; {
 	case size > limit:
 		return messageSizeExceeded.errorf("message size (%d bytes) > maximum message size (%d bytes)", size, limit)
-	case l.continuing && c.assembling > 4*limit:
+	case l.continuing && c.socket.Unfinished > 4*limit:
 		return limitExceeded.errorf("the connection has more than %d bytes in messages that are not whole", 4*limit)
 	case l.continuing:
-		l.parts, c.assembling = append(l.parts, payload...), c.assembling+len(payload)
+		l.parts, c.socket.Unfinished = append(l.parts, payload...), c.socket.Unfinished+len(payload)
 		return nil
 	case l.parts != nil:
-		payload, l.parts, c.assembling = append(l.parts, payload...), nil, c.assembling-len(l.parts)
+		payload, l.parts, c.socket.Unfinished = append(l.parts, payload...), nil, c.socket.Unfinished-len(l.parts)
 	}
 	switch {
 	case f.Flag(wire10.TransferAborted):

@@ -55,7 +55,7 @@ func (l *inbound) manage(encoded []byte) error {
 	c, answers := l.session.connection, l.session.pairs[l.name]
 	var m wire10.Message
 	// A request is bounded as a method of AMQP 0-9-1 is, since its arguments are kept and its id comes back.
-	if limit := c.options.FrameMax; len(encoded) > limit {
+	if limit := c.server.FrameMax; len(encoded) > limit {
 		return messageSizeExceeded.errorf("management request size (%d bytes) > frame_max (%d bytes)", len(encoded), limit)
 	} else if err := m.Decode(encoded); err != nil {
 		return decodeError.errorf("cannot decode a message: %s", err)

@@ -47,7 +47,15 @@ var _ queue.Receiver = (*outbound)(nil)
 
 func (l *outbound) state() protocol.Link { return l.describe(false) }
 
-func (l *outbound) flow(f *wire10.Fields) {
+func (l *outbound) flow(f *wire10.Fields) error {
+	if !l.started {
+		return l.session.connection.socket.Fetch(func() { l.takeCredit(f) })
+	}
+	l.takeCredit(f)
+	return nil
+}
+
+func (l *outbound) takeCredit(f *wire10.Fields) {
 	l.advance(func() {
 		l.credit = wire10.Remaining(f.Number(wire10.FlowDeliveryCount, 0), f.Number(wire10.FlowCredit, l.credit), l.deliveryCount)
 		if l.drain, l.drained = f.Flag(wire10.FlowDrain), false; !l.started {
@@ -78,9 +86,6 @@ func (l *outbound) advance(change func()) {
 	}
 }
 
-// repay is for the writer, when it has written the link's deliveries.
-func (l *outbound) repay() { l.advance(func() { l.returned, l.writing = l.returned+l.writing, 0 }) }
-
 // pump sends what waits, as far as the client lets it, and then the end of a drain.
 func (l *outbound) pump() {
 	for len(l.pending) > 0 {
@@ -88,6 +93,7 @@ func (l *outbound) pump() {
 		if l.pending[0].due = l.ackDeadline(); !l.transmit(&l.pending[0]) {
 			break
 		}
+		l.session.connection.keep(-l.pending[0].cost)
 		l.pending[0], l.pending = outgoing{}, l.pending[1:]
 	}
 	exhausted := len(l.pending) == 0 && (l.drained || l.Subscription == nil)
@@ -131,6 +137,7 @@ func (l *outbound) offer(next outgoing) {
 	if !l.detached && (len(l.pending) > 0 || !l.transmit(&next)) {
 		next.head = slices.Clone(next.head)
 		l.pending = append(l.pending, next)
+		l.session.connection.keep(next.cost)
 	}
 }
 
@@ -143,7 +150,7 @@ func (l *outbound) Drained(unused int64) {
 	// A queue that stopped for want of byte credit may hold more, and is asked again.
 	l.granted, l.draining, l.drained = l.granted-unused, false, l.drain && !l.limited
 	l.pump()
-	c.post(func() error { l.advance(func() {}); return nil })
+	c.socket.Post(func() error { l.advance(func() {}); return nil })
 }
 
 func (l *outbound) Cancelled() {
@@ -158,7 +165,7 @@ func (l *outbound) fail(cause error) {
 		return
 	}
 	l.detached = true
-	l.session.connection.post(func() error {
+	l.session.connection.socket.Post(func() error {
 		if l.session.links[l.handle] == l {
 			return l.session.detach(l.handle, cause)
 		}
@@ -173,6 +180,9 @@ func (l *outbound) stop() {
 	}
 	l.session.connection.mutex.Lock()
 	defer l.session.connection.mutex.Unlock()
+	for _, dropped := range l.pending {
+		l.session.connection.keep(-dropped.cost)
+	}
 	if l.detached, l.pending = true, nil; l.ackTimer != nil {
 		l.ackTimer.Stop()
 	}

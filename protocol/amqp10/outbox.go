@@ -25,10 +25,12 @@ type outbox struct {
 	// debtors are the links whose byte credit returns once it is written.
 	debtors []*outbound
 
-	writing, wroteRecently, forced bool
-	ended                          bool // nothing more is written
-	drained                        sync.Cond
-	beatTimer                      *time.Timer
+	// kept is the size of the messages that wait elsewhere: with the writer, or with their links.
+	kept int
+
+	writing, wroteRecently bool
+	ended                  bool // nothing more is written
+	beatTimer              *time.Timer
 }
 
 // put appends to the outbox. It needs the mutex.
@@ -39,7 +41,8 @@ func (c *connection) put(appendFrames func([]byte) []byte) {
 	if c.out == nil {
 		c.out = outboxPool.Get().(*[]byte)
 	}
-	if *c.out = appendFrames(*c.out); !c.writing {
+	*c.out = appendFrames(*c.out)
+	if c.keep(0); !c.writing {
 		c.writing = true
 		c.workers.Go(c.write)
 	}
@@ -63,12 +66,12 @@ func (c *connection) reply(channel uint16, code uint64, fill func(wire10.Composi
 	c.send(channel, code, fill)
 }
 
-// awaitRoom keeps a client that does not read from asking for more.
-func (c *connection) awaitRoom() {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	for c.out != nil && len(*c.out)-c.deliveryBytes > maxUnwritten && !c.forced {
-		c.drained.Wait()
+// keep changes what waits outside the outbox, and tells the socket the new total. It needs the mutex.
+func (c *connection) keep(bytes int64) {
+	if c.kept += int(bytes); c.out == nil {
+		c.socket.NoteUnwritten(c.kept)
+	} else {
+		c.socket.NoteUnwritten(c.kept + len(*c.out))
 	}
 }
 
@@ -84,26 +87,35 @@ func (c *connection) write() {
 		}
 		c.out, c.debtors, c.deliveryBytes, c.wroteRecently = nil, nil, 0, true
 		for _, link := range debtors {
-			link.writing, link.unwritten = link.unwritten, 0
+			link.writing, link.unwritten = link.writing+link.unwritten, 0
 		}
-		c.drained.Signal()
+		c.keep(int64(len(*out)))
 		c.mutex.Unlock()
+		c.signalProgress()
 
-		written, err := c.socket.Write(*out)
-		if c.bytesOut.Add(uint64(written)); err != nil {
-			// Writing stays set, so no other writer starts.
-			c.mutex.Lock()
-			c.forced = true
-			c.post(func() error { return err })
-			c.mutex.Unlock()
+		written, err := c.socket.Conn.Write(*out)
+		if c.socket.Sent.Add(uint64(written)); err != nil {
+			c.socket.End(err) // writing stays set, so no other writer starts
 			return
 		}
+		c.mutex.Lock()
+		c.keep(-int64(written))
+		c.mutex.Unlock()
 		if *out = (*out)[:0]; cap(*out) <= maxPooledOutbox {
 			outboxPool.Put(out)
 		}
-		for _, link := range debtors {
-			link.repay()
+		if c.socket.MayFetch() {
+			repay(debtors)
+		} else if len(debtors) > 0 {
+			c.workers.Go(func() { _ = c.socket.Fetch(func() { repay(debtors) }) }) // fails only if the connection ends
 		}
+	}
+}
+
+// repay returns the byte credit of the deliveries that have been written.
+func repay(debtors []*outbound) {
+	for _, l := range debtors {
+		l.advance(func() { l.returned, l.writing = l.returned+l.writing, 0 })
 	}
 }
 

@@ -107,9 +107,11 @@ func (l *inbound) confirm(arrivals []arrival, taken bool) {
 	defer c.mutex.Unlock()
 	wasOver := c.unconfirmed > maxUnconfirmed
 	if l.weigh(arrivals, -1); wasOver && c.unconfirmed <= maxUnconfirmed {
-		c.post(c.reviewWindows)
+		c.socket.Post(c.reviewWindows)
 	}
-	l.unconfirmed -= len(arrivals)
+	if l.unconfirmed -= len(arrivals); c.blocked.Load() {
+		c.signalProgress()
+	}
 	for count := 0; len(arrivals) > 0 && !l.session.ending; arrivals = arrivals[count:] {
 		first := arrivals[0]
 		for count = 1; count < len(arrivals); count++ {

@@ -8,12 +8,10 @@ package amqp10
 
 import (
 	"log/slog"
-	"net"
-	"sync"
 	"time"
 
 	"github.com/warrenmq/warren/protocol"
-	"github.com/warrenmq/warren/protocol/internal/inbox"
+	"github.com/warrenmq/warren/protocol/sockets"
 )
 
 // The limits of a connection.
@@ -23,8 +21,8 @@ const (
 	MaxLinks = 256
 )
 
-// Options configures a [Server].
-type Options struct {
+// Server is the front end's settings, which do not change once it serves.
+type Server struct {
 	Broker protocol.Broker
 	Logins protocol.Logins
 	Logger *slog.Logger
@@ -40,43 +38,14 @@ type Options struct {
 	FrameMax, MaxMessageSize      int
 }
 
-// Server serves connections until it is closed.
-type Server struct {
-	options Options
-
-	mutex       sync.Mutex
-	connections map[*connection]struct{}
-	closed      bool
-}
-
-// NewServer returns a server with no connections.
-func NewServer(options Options) *Server {
-	return &Server{options: options, connections: make(map[*connection]struct{})}
-}
-
-// Serve serves a client to the end, given what has been read from it: its protocol header at least.
-func (s *Server) Serve(socket net.Conn, in inbox.Inbox) {
-	defer socket.Close()
-	c := newConnection(&s.options, socket, in)
-	s.mutex.Lock()
-	if s.connections[c] = struct{}{}; s.closed {
-		c.force(shutdown)
+// Serve serves a client to the end. Its protocol header may have been read, but not skipped.
+func (server *Server) Serve(socket *sockets.Socket) {
+	c := newConnection(server, socket)
+	err := c.handshake()
+	for err == nil {
+		if err = c.handleBuffered(); err == nil {
+			err = c.awaitInput()
+		}
 	}
-	s.mutex.Unlock()
-	c.serve()
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	delete(s.connections, c)
-}
-
-const shutdown = "broker forced connection closure with reason 'shutdown'"
-
-// Close tells each client, and any that comes later, why it must go. It does not wait for the calls to Serve.
-func (s *Server) Close() {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.closed = true
-	for c := range s.connections {
-		c.force(shutdown)
-	}
+	c.end(err)
 }

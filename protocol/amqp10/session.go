@@ -13,6 +13,8 @@ const (
 	// It does not while there is an alarm, or while its connection has maxUnconfirmed bytes with the queues.
 	incomingWindow = 2048
 	maxUnconfirmed = 128 << 20
+	// maxUnconfirmedInAlarm is how much may be with the queues, in an alarm, before the connection is not read.
+	maxUnconfirmedInAlarm = 1 << 20
 )
 
 // session uses the client's channel number for its own frames too, and so do its links with their handles.
@@ -42,7 +44,7 @@ type session struct {
 
 // link is an inbound or an outbound one, or a nil one that has been detached and waits for the client to agree.
 type link interface {
-	flow(*wire10.Fields)
+	flow(*wire10.Fields) error
 	// shut gives back what the link holds in the broker.
 	shut()
 }
@@ -111,7 +113,7 @@ func (s *session) end(cause error) {
 	}
 	c := s.connection
 	if c.flush(); cause != nil {
-		c.options.Logger.Warn("session ended", "client", c.socket.RemoteAddr(), "channel", s.channel, "reason", cause)
+		c.server.Logger.Warn("session ended", "client", c.socket.Conn.RemoteAddr(), "channel", s.channel, "reason", cause)
 	}
 	s.stopConsumers()
 	s.shut()
@@ -160,7 +162,7 @@ func (s *session) detach(handle uint32, cause error) error {
 		return cause
 	}
 	c := s.connection
-	c.options.Logger.Warn("link detached", "client", c.socket.RemoteAddr(), "channel", s.channel, "handle", handle, "reason", cause)
+	c.server.Logger.Warn("link detached", "client", c.socket.Conn.RemoteAddr(), "channel", s.channel, "handle", handle, "reason", cause)
 	if c.flush(); s.links[handle] != nil {
 		s.links[handle].shut()
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/warrenmq/warren/protocol"
-	"github.com/warrenmq/warren/protocol/internal/inbox"
+	"github.com/warrenmq/warren/protocol/sockets"
 	"github.com/warrenmq/warren/protocol/wire10"
 )
 
@@ -22,7 +22,7 @@ func (calmBroker) OpenChannel(int, func() protocol.ChannelState) (protocol.Chann
 
 // stalledSession is on a connection whose client has stopped reading.
 func stalledSession(t *testing.T) *session {
-	c := newConnection(&Options{}, nil, inbox.Inbox{})
+	c := newConnection(&Server{}, sockets.NewSet(sockets.Options{}).Add(nil))
 	c.broker, c.writing, c.peerFrameMax = calmBroker{}, true, 1<<17
 	require.NoError(t, c.begin(&wire10.Frame{}))
 	c.sessions[0].peerWindow = math.MaxInt32

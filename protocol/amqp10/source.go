@@ -90,8 +90,8 @@ func (l *outbound) warnOfIgnored(filters wire10.Value, inForce []byte) {
 	kept, _, _ := wire10.Cut(inForce) // none is as an empty map
 	for name := range filters.Pairs() {
 		if kept.Get(string(name.Text())).Kind() == wire10.Null {
-			c.options.Logger.Warn("a link's filter is not supported on its source, and has no effect",
-				"client", c.socket.RemoteAddr(), "source", l.address, "filter", string(name.Text()))
+			c.server.Logger.Warn("a link's filter is not supported on its source, and has no effect",
+				"client", c.socket.Conn.RemoteAddr(), "source", l.address, "filter", string(name.Text()))
 			return
 		}
 	}

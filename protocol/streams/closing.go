@@ -3,13 +3,10 @@ package streams
 import (
 	"errors"
 	"io"
-	"time"
 
+	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/wirestream"
 )
-
-// lingerTime is how long a closing connection waits for its client to read and answer.
-const lingerTime = 2 * time.Second
 
 var errClientClosed = errors.New("the client closed the connection")
 
@@ -21,15 +18,15 @@ func farewellFor(cause error) *wirestream.Refusal {
 	case errors.Is(cause, wirestream.ErrMalformed), errors.Is(cause, wirestream.ErrUnknown):
 		return &wirestream.Refusal{Code: wirestream.UnknownFrame, Reason: cause.Error()}
 	}
+	if forced, is := errors.AsType[*protocol.Error](cause); is && forced.Code == protocol.ConnectionForced {
+		return &wirestream.Refusal{Code: wirestream.OK, Reason: forced.Reason}
+	}
 	refusal, _ := errors.AsType[*wirestream.Refusal](cause)
 	return refusal
 }
 
-// dismiss sends away a client that has done nothing wrong. Any goroutine may call it.
-func (c *connection) dismiss(reason string) { c.interrupt(wirestream.OK.Errorf("%s", reason)) }
-
 func (c *connection) end(cause error) {
-	c.cancel(cause)
+	c.socket.End(cause)
 	c.leave()
 	farewell := farewellFor(cause)
 	c.logEnd(cause, farewell)
@@ -43,29 +40,22 @@ func (c *connection) end(cause error) {
 	}
 	c.mutex.Unlock()
 
-	_ = c.socket.SetDeadline(time.Now().Add(lingerTime)) // fails only if all else does too
+	c.socket.Linger()
 	c.writer.Wait()
 	for _, reader := range c.retired {
 		reader.Close()
 	}
-	// Closing with input unread would reset the connection, and the client might never see why.
 	if farewell != nil {
 		c.awaitCloseAnswer()
 	}
-	if socket, ok := c.socket.(interface{ CloseWrite() error }); ok && socket.CloseWrite() == nil {
-		_, _ = io.Copy(io.Discard, c.socket)
-	}
-	c.socket.Close()
+	c.socket.HangUp()
 }
 
 // awaitCloseAnswer gives up if the framing is broken.
 func (c *connection) awaitCloseAnswer() {
 	for {
-		frame, found, err := c.in.Next(c.frameMax)
-		if !found && err == nil {
-			_, err = c.in.Fill(c.socket)
-		}
-		if err != nil || frame.Key == wirestream.KeyClose|wirestream.Response {
+		frame, found, err := c.nextFrame()
+		if err != nil || frame.Key == wirestream.KeyClose|wirestream.Response || !found && !c.socket.ReadOn() {
 			return
 		}
 	}
@@ -86,10 +76,10 @@ func (c *connection) leave() {
 
 func (c *connection) logEnd(cause error, farewell *wirestream.Refusal) {
 	const closed = "stream connection closed"
-	switch logger := c.options.Logger.With("client", c.socket.RemoteAddr()); {
+	switch logger := c.options.Logger.With("client", c.socket.Conn.RemoteAddr()); {
 	case farewell != nil && farewell.Code == wirestream.OK:
 		logger.Info(closed, "reason", farewell.Reason)
-	case errors.Is(cause, io.EOF) && c.received.Load() == 0:
+	case errors.Is(cause, io.EOF) && c.socket.Received.Load() == 0:
 		logger.Debug(closed, "reason", "it said nothing, as a health check does")
 	case errors.Is(cause, errClientClosed), errors.Is(cause, io.EOF): // not every client says goodbye
 		logger.Info(closed)

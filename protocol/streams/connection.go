@@ -1,34 +1,27 @@
 package streams
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"net"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/sockets"
 	"github.com/warrenmq/warren/protocol/wirestream"
 	"github.com/warrenmq/warren/storage/offsetlog"
 )
 
-const (
-	// idleDelay is how long a silent connection keeps its large buffers.
-	idleDelay = time.Second
-	// missedHeartbeats is how many intervals of silence end a connection.
-	missedHeartbeats = 2
-)
+// missedHeartbeats is how many intervals of silence end a connection.
+const missedHeartbeats = 2
 
 // connection is one client. The fields before the mutex are the reader's alone, unless they say otherwise.
 type connection struct {
 	options *Options
-	socket  net.Conn
+	socket  *sockets.Socket
 	name    string
 	since   time.Time
-	in      wirestream.Scanner
 
 	// These are set by the handshake, and anyone may read them after that.
 	session                protocol.StreamSession
@@ -58,24 +51,21 @@ type connection struct {
 	correlation    uint32
 	heartbeatTimer *time.Timer
 
-	received, sent atomic.Uint64
-	blocked        atomic.Bool
+	blocked atomic.Bool
 	// storing counts the offsets that are on their way to a log.
 	storing atomic.Int64
 	// progress is signalled when replies have been taken or offsets stored.
 	progress chan struct{}
-	life     context.Context
-	cancel   context.CancelCauseFunc
 	writer   sync.WaitGroup
 }
 
-func newConnection(options *Options, socket net.Conn) *connection {
+func newConnection(options *Options, socket *sockets.Socket) *connection {
 	c := &connection{
-		options: options, socket: socket, name: socket.RemoteAddr().String() + " -> " + socket.LocalAddr().String(),
+		options: options, socket: socket, name: socket.Conn.RemoteAddr().String() + " -> " + socket.Conn.LocalAddr().String(),
 		since: time.Now(), frameMax: handshakeFrameMax, deliverVersion: 1, progress: make(chan struct{}, 1),
 		publishers: make(map[wirestream.ID]*publisher), subscriptions: make(map[wirestream.ID]*subscription),
 	}
-	c.life, c.cancel = context.WithCancelCause(context.Background())
+	socket.Idle = c.releaseDrafts
 	return c
 }
 
@@ -89,12 +79,11 @@ func (c *connection) serve() {
 	c.end(err)
 }
 
-// interrupt has the reader end the connection. Any goroutine may call it.
-func (c *connection) interrupt(cause error) {
-	if c.life.Err() == nil {
-		c.cancel(cause)
-		_ = c.socket.SetReadDeadline(time.Unix(1, 0)) // fails only if reads do too
-	}
+// nextFrame cuts the next frame, if it is whole. The frame is good until the next read.
+func (c *connection) nextFrame() (_ wirestream.Frame, found bool, _ error) {
+	frame, size, err := wirestream.Cut(c.socket.Unread(), c.frameMax)
+	c.socket.Skip(size)
+	return frame, size > 0, err
 }
 
 // handleBuffered handles the whole frames that have been read, as one batch.
@@ -102,7 +91,7 @@ func (c *connection) handleBuffered() error {
 	c.admitted = false
 	defer c.flush()
 	for {
-		frame, found, err := c.in.Next(c.frameMax)
+		frame, found, err := c.nextFrame()
 		if !found {
 			return err
 		}
@@ -117,49 +106,12 @@ func (c *connection) handleBuffered() error {
 	}
 }
 
-// awaitInput counts silence from its own start, so time spent held back does not count.
 func (c *connection) awaitInput() error {
-	if c.in.Oversized() {
-		if err := c.read(time.Now().Add(idleDelay)); !errors.Is(err, os.ErrDeadlineExceeded) {
-			return err
-		}
-		c.in.Shrink()
-		c.releaseDrafts()
-	}
-	// Each interval is a wait of its own, so that a stall of the broker uses up only one.
-	for range missedHeartbeats {
-		var deadline time.Time
-		if c.heartbeat > 0 {
-			deadline = time.Now().Add(c.heartbeat)
-		}
-		if err := c.read(deadline); !errors.Is(err, os.ErrDeadlineExceeded) {
-			return err
-		}
-	}
-	return fmt.Errorf("missed heartbeats from client, timeout: %s", c.heartbeat)
-}
-
-func (c *connection) read(deadline time.Time) error {
-	// Interrupt cancels and then sets a deadline; the reverse order here misses neither.
-	err := c.socket.SetReadDeadline(deadline)
-	if err == nil && c.life.Err() == nil {
-		var n int
-		n, err = c.in.Fill(c.socket)
-		c.received.Add(uint64(n))
-	}
-	if c.life.Err() != nil {
-		return context.Cause(c.life)
+	err := c.socket.Listen(missedHeartbeats * c.heartbeat)
+	if errors.Is(err, sockets.ErrSilent) {
+		return fmt.Errorf("missed heartbeats from client, timeout: %s", c.heartbeat)
 	}
 	return err
-}
-
-func (c *connection) await(event <-chan struct{}) error {
-	select {
-	case <-event:
-		return nil
-	case <-c.life.Done():
-		return context.Cause(c.life)
-	}
 }
 
 func (c *connection) signalProgress() {

@@ -63,7 +63,7 @@ func (c *connection) deliver(out *outbox, share share, version uint16) {
 // failSubscription deals with a log that cannot be read.
 func (c *connection) failSubscription(s *subscription, err error) {
 	if codeOf(err) == wirestream.InternalError {
-		c.interrupt(wirestream.InternalError.Errorf("reading stream '%s': %s", s.Stream, err))
+		c.socket.End(wirestream.InternalError.Errorf("reading stream '%s': %s", s.Stream, err))
 	} else {
 		c.lose(&s.attachment, s.Stream)
 	}

@@ -57,10 +57,10 @@ func (c *connection) describe() (_ Connection, open bool) {
 		return Connection{}, false
 	}
 	d := Connection{
-		Name: c.name, Client: c.socket.RemoteAddr(), Local: c.socket.LocalAddr(),
+		Name: c.name, Client: c.socket.Conn.RemoteAddr(), Local: c.socket.Conn.LocalAddr(),
 		User: c.user, VHost: c.vhost, Mechanism: c.mechanism, Properties: c.properties,
 		Since: c.since, FrameMax: c.frameMax, Heartbeat: c.heartbeat,
-		Blocked: c.blocked.Load(), BytesReceived: c.received.Load(), BytesSent: c.sent.Load(),
+		Blocked: c.blocked.Load(), BytesReceived: c.socket.Received.Load(), BytesSent: c.socket.Sent.Load(),
 	}
 	for _, id := range slices.Sorted(maps.Keys(c.publishers)) {
 		d.Publishers = append(d.Publishers, c.publishers[id].Publisher)
@@ -80,10 +80,10 @@ func (c *connection) client() protocol.Client {
 		}
 	}
 	return protocol.Client{
-		Protocol: "stream", Mechanism: c.mechanism, Socket: c.socket, Properties: properties,
-		Heartbeat: c.heartbeat, FrameMax: int(c.frameMax), Close: c.dismiss,
+		Protocol: "stream", Mechanism: c.mechanism, Socket: c.socket.Conn, Properties: properties,
+		Heartbeat: c.heartbeat, FrameMax: int(c.frameMax), Close: c.socket.Dismiss,
 		State: func() protocol.ClientState {
-			return protocol.ClientState{BytesIn: c.received.Load(), BytesOut: c.sent.Load(), Blocked: c.blocked.Load()}
+			return protocol.ClientState{BytesIn: c.socket.Received.Load(), BytesOut: c.socket.Sent.Load(), Blocked: c.blocked.Load()}
 		},
 	}
 }

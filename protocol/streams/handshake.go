@@ -35,18 +35,18 @@ func (c *connection) handshake() error {
 	if c.open = true; c.heartbeat > 0 {
 		c.scheduleBeat()
 	}
-	c.options.Logger.Info("stream connection opened", "client", c.socket.RemoteAddr(), "user", c.user, "vhost", c.vhost)
+	c.options.Logger.Info("stream connection opened", "client", c.socket.Conn.RemoteAddr(), "user", c.user, "vhost", c.vhost)
 	return nil
 }
 
 // expect returns the handshake's next command, which must have one of the keys.
 func (c *connection) expect(keys ...wirestream.Key) (wirestream.Command, error) {
 	for {
-		frame, found, err := c.in.Next(c.frameMax)
+		frame, found, err := c.nextFrame()
 		switch {
 		case err != nil:
 		case !found:
-			err = c.read(c.since.Add(c.options.HandshakeTimeout))
+			err = c.socket.Read(c.since.Add(c.options.HandshakeTimeout))
 		case slices.Contains(keys, frame.Key):
 			return frame.Decode()
 		case frame.Key != wirestream.KeyHeartbeat:
@@ -89,7 +89,7 @@ func (c *connection) login(request wirestream.Command, given *wirestream.Authent
 	}
 	code, reason := wirestream.OK, error(nil)
 	if given.Mechanism == external {
-		user, reason = c.options.CertifiedUser(c.socket)
+		user, reason = c.options.CertifiedUser(c.socket.Conn)
 	}
 	switch renewal := c.mechanism != ""; {
 	case !slices.Contains(c.options.Mechanisms, given.Mechanism):
@@ -104,9 +104,9 @@ func (c *connection) login(request wirestream.Command, given *wirestream.Authent
 		code = wirestream.UserChanged
 	default:
 		if given.Mechanism == external {
-			reason = c.options.Broker.Recognize(user, c.socket.RemoteAddr())
+			reason = c.options.Broker.Recognize(user, c.socket.Conn.RemoteAddr())
 		} else {
-			reason = c.options.Broker.Authenticate(user, password, c.socket.RemoteAddr())
+			reason = c.options.Broker.Authenticate(user, password, c.socket.Conn.RemoteAddr())
 		}
 		if reason != nil {
 			code = wirestream.AuthenticationFailed
@@ -146,7 +146,7 @@ func (c *connection) openVHost() error {
 		c.answer(request, wirestream.VHostRefused, nil)
 		return err
 	}
-	here := c.options.Endpoint.For(c.socket)
+	here := c.options.Endpoint.For(c.socket.Conn)
 	c.answer(request, wirestream.OK, &wirestream.Properties{"advertised_host": here.Host, "advertised_port": strconv.Itoa(int(here.Port))})
 	return nil
 }

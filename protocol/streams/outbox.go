@@ -3,8 +3,8 @@ package streams
 import (
 	"net"
 	"sync"
-	"sync/atomic"
 
+	"github.com/warrenmq/warren/protocol/sockets"
 	"github.com/warrenmq/warren/protocol/wirestream"
 	"github.com/warrenmq/warren/storage/offsetlog"
 )
@@ -20,15 +20,14 @@ var outboxPool = sync.Pool{New: func() any { return new(outbox) }}
 
 // outbox gathers what the writer sends. After a failed write it sends nothing more.
 type outbox struct {
-	socket net.Conn
-	sent   *atomic.Uint64
+	socket *sockets.Socket
 	bytes  []byte
 	err    error
 }
 
-func newOutbox(socket net.Conn, sent *atomic.Uint64) *outbox {
+func newOutbox(socket *sockets.Socket) *outbox {
 	o := outboxPool.Get().(*outbox)
-	o.socket, o.sent = socket, sent
+	o.socket = socket
 	return o
 }
 
@@ -43,8 +42,8 @@ func (o *outbox) release() {
 func (o *outbox) addChunk(delivery wirestream.Delivery, version uint16, chunk *offsetlog.Chunk) (err error) {
 	start := len(o.bytes)
 	o.bytes = delivery.Append(o.bytes, version)
-	if socket, plain := o.socket.(*net.TCPConn); plain && chunk.Size >= sendFileSize && canSendFile(chunk.File) {
-		o.sent.Add(uint64(len(o.bytes)) + uint64(chunk.Size))
+	if socket, plain := o.socket.Conn.(*net.TCPConn); plain && chunk.Size >= sendFileSize && canSendFile(chunk.File) {
+		o.socket.Sent.Add(uint64(len(o.bytes)) + uint64(chunk.Size))
 		o.bytes, o.err = o.bytes[:0], sendFile(socket, o.bytes, chunk)
 		return nil
 	}
@@ -58,8 +57,10 @@ func (o *outbox) addChunk(delivery wirestream.Delivery, version uint16, chunk *o
 
 func (o *outbox) flush() {
 	if len(o.bytes) > 0 && o.err == nil {
-		o.sent.Add(uint64(len(o.bytes)))
-		_, o.err = o.socket.Write(o.bytes)
+		o.socket.Sent.Add(uint64(len(o.bytes)))
+		o.socket.NoteUnwritten(len(o.bytes))
+		_, o.err = o.socket.Conn.Write(o.bytes)
+		o.socket.NoteUnwritten(0)
 	}
 	o.bytes = o.bytes[:0]
 }

@@ -108,7 +108,7 @@ func (c *connection) admit() error {
 			return c.awaitRoomToReply()
 		}
 		c.blocked.Store(alarm != "")
-		if err := c.await(released); err != nil {
+		if err := c.socket.Await(released); err != nil {
 			return err
 		}
 	}

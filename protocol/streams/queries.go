@@ -51,7 +51,7 @@ func (c *connection) storeOffset(stored *wirestream.StoreOffset) error {
 	}
 	const mostUnderWay = 10_000
 	for c.storing.Load() >= mostUnderWay {
-		if err := c.await(c.progress); err != nil {
+		if err := c.socket.Await(c.progress); err != nil {
 			return err
 		}
 	}
@@ -92,7 +92,7 @@ func (c *connection) statistics(stream string) (wirestream.Body, error) {
 func (c *connection) metadata(streams []string) *wirestream.Metadata {
 	var m wirestream.Metadata
 	refer := func(node protocol.Endpoint) uint16 {
-		node = node.For(c.socket)
+		node = node.For(c.socket.Conn)
 		i := slices.IndexFunc(m.Brokers, func(b wirestream.Broker) bool { return b.Host == node.Host && b.Port == uint32(node.Port) })
 		if i < 0 {
 			i = len(m.Brokers)

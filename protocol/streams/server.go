@@ -8,7 +8,6 @@
 package streams
 
 import (
-	"errors"
 	"log/slog"
 	"maps"
 	"net"
@@ -17,10 +16,8 @@ import (
 	"time"
 
 	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/sockets"
 )
-
-// acceptRetryDelay is the pause after a failed accept, as when descriptors run out.
-const acceptRetryDelay = 100 * time.Millisecond
 
 // Options configures a [Server].
 type Options struct {
@@ -46,18 +43,16 @@ type Options struct {
 	MaxMessageSize   int
 }
 
-// Server serves connections until it is closed.
+// Server serves connections, and lists them.
 type Server struct {
 	options Options
-	workers sync.WaitGroup
 
-	mutex     sync.Mutex
-	listeners []net.Listener
-	// connections holds each by its name, and is nil once the server is closed.
+	mutex sync.Mutex
+	// connections holds each by its name.
 	connections map[string]*connection
 }
 
-// NewServer returns a server with no listener yet.
+// NewServer returns a server with no connections.
 func NewServer(options Options) *Server {
 	options.Mechanisms = slices.DeleteFunc(slices.Clone(options.Mechanisms), func(name string) bool { return name != plain && name != external && name != anonymous })
 	if options.ClusterName == nil {
@@ -66,44 +61,18 @@ func NewServer(options Options) *Server {
 	return &Server{options: options, connections: make(map[string]*connection)}
 }
 
-// Serve accepts connections from the listener, in the background. Close closes it.
-func (s *Server) Serve(listener net.Listener) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.listeners = append(s.listeners, listener)
-	s.workers.Go(func() {
-		for closed := false; !closed; {
-			closed = s.accept(listener)
-		}
-	})
-}
-
-func (s *Server) accept(listener net.Listener) (closed bool) {
-	socket, err := listener.Accept()
-	if err != nil {
-		if closed = errors.Is(err, net.ErrClosed); !closed {
-			s.options.Logger.Warn("cannot accept a stream connection", "error", err)
-			time.Sleep(acceptRetryDelay)
-		}
-		return closed
-	}
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if s.connections == nil {
-		socket.Close()
-		return true
-	}
+// Serve serves a client to the end.
+func (s *Server) Serve(socket *sockets.Socket) {
 	c := newConnection(&s.options, socket)
+	s.mutex.Lock()
 	s.connections[c.name] = c
-	s.workers.Go(func() {
-		c.serve()
-		s.mutex.Lock()
-		defer s.mutex.Unlock()
-		if s.connections[c.name] == c {
-			delete(s.connections, c.name)
-		}
-	})
-	return false
+	s.mutex.Unlock()
+	c.serve()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.connections[c.name] == c {
+		delete(s.connections, c.name)
+	}
 }
 
 // Connections describes the connections that have opened a virtual host, in order of name.
@@ -117,29 +86,4 @@ func (s *Server) Connections() (described []Connection) {
 		}
 	}
 	return described
-}
-
-// CloseConnection tells the named connection's client the reason, and sends it away. It does not wait.
-func (s *Server) CloseConnection(name, reason string) (found bool) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	c, found := s.connections[name]
-	if found {
-		c.dismiss(reason)
-	}
-	return found
-}
-
-// Close stops listening, tells each client why it must go, and waits until all have.
-func (s *Server) Close() {
-	s.mutex.Lock()
-	for _, listener := range s.listeners {
-		listener.Close()
-	}
-	for _, c := range s.connections {
-		c.dismiss("the broker is shutting down")
-	}
-	s.connections = nil
-	s.mutex.Unlock()
-	s.workers.Wait()
 }

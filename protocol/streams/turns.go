@@ -48,7 +48,7 @@ func (c *connection) changeTurn(s *subscription, active bool) {
 	s.update = &update{
 		correlation: c.request(wirestream.Command{Key: wirestream.KeyConsumerUpdate, Body: question}), active: active,
 		timer: time.AfterFunc(updateTimeout, func() {
-			c.interrupt(wirestream.PreconditionFailed.Errorf("subscription %d did not answer a consumer update within %s", s.ID, updateTimeout))
+			c.socket.End(wirestream.PreconditionFailed.Errorf("subscription %d did not answer a consumer update within %s", s.ID, updateTimeout))
 		}),
 	}
 }

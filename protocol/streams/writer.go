@@ -46,7 +46,7 @@ func (c *connection) awaitRoomToReply() error {
 		if backlog <= maxReplyBytes {
 			return nil
 		}
-		if err := c.await(c.progress); err != nil {
+		if err := c.socket.Await(c.progress); err != nil {
 			return err
 		}
 	}
@@ -63,7 +63,7 @@ func (c *connection) startWriter() {
 // write works in rounds until nothing is left. A round sends the replies, and
 // then chunks for the subscriptions that were active after the last of those.
 func (c *connection) write() {
-	out := newOutbox(c.socket, &c.sent)
+	out := newOutbox(c.socket)
 	defer out.release()
 	var shares []share
 	for {
@@ -83,11 +83,15 @@ func (c *connection) write() {
 		for _, reader := range retired {
 			reader.Close()
 		}
+		if len(shares) > 0 && !c.socket.MayFetch() {
+			out.flush()
+			_ = c.socket.AwaitRoom() // the chunks that are due go out before the end, too
+		}
 		for _, share := range shares {
 			c.deliver(out, share, version)
 		}
 		if out.flush(); out.err != nil {
-			c.interrupt(out.err) // writing stays set, so no other writer starts
+			c.socket.End(out.err) // writing stays set, so no other writer starts
 			return
 		}
 	}
@@ -99,14 +103,14 @@ const keptReplyBytes = 16 << 10
 // scheduleBeat sends a heartbeat each half interval in which little else was written. The caller holds the mutex.
 func (c *connection) scheduleBeat() {
 	const heartbeatSize = 8
-	before := c.sent.Load()
+	before := c.socket.Sent.Load()
 	c.heartbeatTimer = time.AfterFunc(c.heartbeat/2, func() {
 		c.mutex.Lock()
 		defer c.mutex.Unlock()
 		if c.ended {
 			return
 		}
-		if !c.writing && c.sent.Load()-before <= heartbeatSize {
+		if !c.writing && c.socket.Sent.Load()-before <= heartbeatSize {
 			c.queue(wirestream.Command{Key: wirestream.KeyHeartbeat})
 		}
 		c.scheduleBeat()

@@ -54,30 +54,35 @@ func EndFrame(b []byte, start int) []byte {
 	return b
 }
 
-// Scanner cuts input into frames. Its memory follows the bytes that arrive,
-// never a length that a frame claims. The zero Scanner is ready.
+// Cut returns the first frame and its size, which is zero unless the frame is whole and within the limit.
+func Cut(b []byte, limit uint32) (Frame, int, error) {
+	if len(b) < lengthSize {
+		return Frame{}, 0, nil
+	}
+	size := order.Uint32(b)
+	switch b = b[lengthSize:]; {
+	case size > limit:
+		return Frame{}, 0, fmt.Errorf("%w: %d bytes, where the limit is %d", ErrTooLarge, size, limit)
+	case size < headSize:
+		return Frame{}, 0, fmt.Errorf("%w: %d bytes cannot hold a key and a version", ErrMalformed, size)
+	case uint64(size) > uint64(len(b)):
+		return Frame{}, 0, nil
+	}
+	return Frame{Key(order.Uint16(b)), order.Uint16(b[2:]), b[headSize:size:size]}, lengthSize + int(size), nil
+}
+
+// Scanner cuts a client's input into frames. Its memory follows the bytes that
+// arrive, never a length that a frame claims. The zero Scanner is ready.
 type Scanner struct {
 	buffer     []byte
 	start, end int
 }
 
-// Next cuts the next frame, if it is whole and within the limit. The frame is good until Fill or Shrink.
+// Next cuts the next frame, if it is whole and within the limit. The frame is good until Fill.
 func (s *Scanner) Next(limit uint32) (_ Frame, found bool, _ error) {
-	b := s.buffer[s.start:s.end]
-	if len(b) < lengthSize {
-		return Frame{}, false, nil
-	}
-	size := order.Uint32(b)
-	switch b = b[lengthSize:]; {
-	case size > limit:
-		return Frame{}, false, fmt.Errorf("%w: %d bytes, where the limit is %d", ErrTooLarge, size, limit)
-	case size < headSize:
-		return Frame{}, false, fmt.Errorf("%w: %d bytes cannot hold a key and a version", ErrMalformed, size)
-	case uint64(size) > uint64(len(b)):
-		return Frame{}, false, nil
-	}
-	s.start += lengthSize + int(size)
-	return Frame{Key(order.Uint16(b)), order.Uint16(b[2:]), b[headSize:size:size]}, true, nil
+	frame, size, err := Cut(s.buffer[s.start:s.end], limit)
+	s.start += size
+	return frame, size > 0, err
 }
 
 // Fill reads once, and returns how many bytes came.
@@ -93,14 +98,6 @@ func (s *Scanner) Fill(r io.Reader) (int, error) {
 	}
 	return 0, err
 }
-
-// Oversized reports whether Shrink would free memory.
-func (s *Scanner) Oversized() bool { return len(s.buffer) > s.needed() }
-
-// Shrink gives up the room that a busier time needed.
-func (s *Scanner) Shrink() { s.resize(min(len(s.buffer), s.needed())) }
-
-func (s *Scanner) needed() int { return max(2*(s.end-s.start), smallestBuffer) }
 
 // resize moves the unread bytes to the front of a buffer of that size.
 func (s *Scanner) resize(size int) {

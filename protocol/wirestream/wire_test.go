@@ -83,7 +83,8 @@ func TestScannerTakesNoMemoryForAClaimedLength(t *testing.T) {
 	require.NoError(t, err)
 	_, found, err := s.Next(1 << 20)
 	require.NoError(t, err)
-	require.False(t, found || s.Oversized())
+	require.False(t, found)
+	require.Len(t, s.buffer, smallestBuffer)
 	_, _, err = s.Next(1<<20 - 1)
 	require.ErrorIs(t, err, ErrTooLarge)
 }

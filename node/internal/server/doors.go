@@ -11,6 +11,7 @@ import (
 	"github.com/warrenmq/warren/node/internal/broker"
 	"github.com/warrenmq/warren/node/internal/certificates"
 	"github.com/warrenmq/warren/node/internal/statistics"
+	"github.com/warrenmq/warren/protocol/sockets"
 )
 
 // handOverPatience is how long a node that is to stop waits for others to take over its queues.
@@ -75,10 +76,10 @@ func (s *Server) bind(d *door, address string) error {
 }
 
 // admit has a front end serve the doors, now and after each drain.
-func admit(serve func(net.Listener), doors ...*door) {
+func (s *Server) admit(serve func(*sockets.Socket), doors ...*door) {
 	for _, d := range doors {
-		d.reopen = serve
-		serve(d.Listener)
+		d.reopen = func(listener net.Listener) { s.sockets.Serve(listener, serve) }
+		d.reopen(d.Listener)
 	}
 }
 

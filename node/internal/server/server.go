@@ -22,6 +22,7 @@ import (
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/amqp091"
 	"github.com/warrenmq/warren/protocol/amqp10"
+	"github.com/warrenmq/warren/protocol/sockets"
 	"github.com/warrenmq/warren/protocol/streams"
 	"github.com/warrenmq/warren/storage/queue"
 )
@@ -35,6 +36,7 @@ type Server struct {
 	AMQP, Stream, HTTP []net.Addr
 
 	cluster *cluster.Cluster
+	sockets *sockets.Set
 	streams *streams.Server
 	syncs   *metrics.TimedEngine
 
@@ -142,6 +144,7 @@ func (s *Server) assemble(ctx context.Context) error {
 	if err := s.define(b); err != nil {
 		return err
 	}
+	s.sockets = sockets.NewSet(sockets.Options{Logger: s.logger, Budget: MemoryWatermark(c) / 4, MaxMessageSize: int(c.MaxMessageSize)})
 	if err := s.listenForStreams(b); err != nil {
 		return err
 	}
@@ -156,19 +159,18 @@ func (s *Server) listen(b *broker.Broker) error {
 	logins := protocol.Logins{
 		Mechanisms: c.Mechanisms(), AnonymousUser: c.AnonymousUser, AnonymousPassword: c.AnonymousPassword, CertifiedUser: c.TLS.Login.User,
 	}
-	successor := amqp10.NewServer(amqp10.Options{
+	successor := &amqp10.Server{
 		Broker: b, Logins: logins, Logger: s.logger, ClusterName: s.admin().ClusterName, Node: s.Name, Version: Version(),
 		DefaultVHost: c.DefaultVHost, IdleTimeout: c.Heartbeat, HandshakeTimeout: c.HandshakeTimeout,
 		FrameMax: int(c.FrameMax), MaxMessageSize: int(c.MaxMessageSize),
-	})
-	front := amqp091.NewServer(amqp091.Options{
+	}
+	front := &amqp091.Server{
 		Broker: b, Logger: s.logger, ClusterName: s.admin().ClusterName, Version: Version(),
 		Logins: logins, Successor: successor.Serve,
 		Heartbeat: c.Heartbeat, FrameMax: uint32(c.FrameMax), ChannelMax: uint16(c.ChannelMax),
 		HandshakeTimeout: c.HandshakeTimeout, MaxMessageSize: int(c.MaxMessageSize),
-	})
-	s.onClose(front.Close)
-	s.onClose(successor.Close)
+	}
+	s.onClose(s.sockets.Close)
 	s.onClose(func() { s.handOver(b) })
 	s.onClose(b.BeginStop)
 	plain, err := s.open("amqp", c.AMQPAddresses(), "listeners.tcp.default", "")
@@ -180,6 +182,6 @@ func (s *Server) listen(b *broker.Broker) error {
 		return err
 	}
 	s.AMQP = addressesOf(plain)
-	admit(front.Serve, append(plain, secured...)...)
+	s.admit(front.Serve, append(plain, secured...)...)
 	return nil
 }

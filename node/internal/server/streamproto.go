@@ -34,8 +34,7 @@ func (s *Server) listenForStreams(b *broker.Broker) error {
 		Heartbeat: c.Stream.Heartbeat, FrameMax: uint32(c.Stream.FrameMax),
 		HandshakeTimeout: c.HandshakeTimeout, MaxMessageSize: int(c.MaxMessageSize),
 	})
-	s.onClose(s.streams.Close)
-	admit(s.streams.Serve, append(plain, secured...)...)
+	s.admit(s.streams.Serve, append(plain, secured...)...)
 	return nil
 }
 

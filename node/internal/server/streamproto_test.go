@@ -46,7 +46,7 @@ func busyStreamClient(t *testing.T) (*Server, *streamclient.Connection) {
 	return s, client
 }
 
-func TestStreamConnectionsAreListedAndClosedByName(t *testing.T) {
+func TestStreamConnectionsAreListedAndToldOfAShutdown(t *testing.T) {
 	s, client := busyStreamClient(t)
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
 		c := s.streams.Connections()[0]
@@ -55,10 +55,9 @@ func TestStreamConnectionsAreListedAndClosedByName(t *testing.T) {
 		require.Equal(t, []streams.Consumer{{ID: 2, Stream: "s", Properties: map[string]string{}, Active: true, Credit: 4, Consumed: 1}}, c.Consumers)
 	}, 30*time.Second, 10*time.Millisecond)
 
-	require.False(t, s.streams.CloseConnection("nobody", "why"))
-	require.True(t, s.streams.CloseConnection(s.streams.Connections()[0].Name, "maintenance"))
+	s.sockets.Close()
 	_, _, err := client.Next(true)
-	require.ErrorContains(t, err, "maintenance")
+	require.ErrorContains(t, err, "shutdown")
 }
 
 func TestStreamClientLosesWhatItsRightsNoLongerAllow(t *testing.T) {

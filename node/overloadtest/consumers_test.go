@@ -1,0 +1,95 @@
+//go:build overload
+
+package overloadtest
+
+import (
+	"strconv"
+	"testing"
+
+	amqp10 "github.com/Azure/go-amqp"
+	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/node/internal/testnode"
+)
+
+const deafClients = flood / largest
+
+func TestConsumersThatNeverReadAreSentAwayAndLoseNothing(t *testing.T) {
+	eachQueueType(t, func(n *smallNode, queueType string) {
+		queue := n.declare("large", queueType)
+		count := n.fill(queue, 1, largest)
+		clients := make([]client, deafClients)
+		for i := range clients {
+			clients[i] = n.connect()
+			require.NoError(n.t, clients[i].Qos(10, 0, false))
+		}
+		for _, c := range clients {
+			c.valve.deaf.Store(true)
+			_, err := c.Consume(queue, "", false, false, false, true, fromTheStart(queueType))
+			require.NoError(n.t, err)
+		}
+		n.AwaitLog("unread")
+		n.hangUpAll()
+		n.consume(queue, queueType, count, largest)
+	})
+}
+
+func TestGettersAndReceiversThatNeverReadAreSentAway(t *testing.T) {
+	n := startSmallNode(t)
+	queue := n.declare("large", "classic")
+	count := n.fill(queue, 1, largest)
+	var asks []func()
+	for range deafClients {
+		c := n.connect()
+		session, valve := n.connect10()
+		receiver, err := session.NewReceiver(t.Context(), "/queues/"+queue, &amqp10.ReceiverOptions{Credit: -1})
+		require.NoError(t, err)
+		c.valve.deaf.Store(true)
+		valve.deaf.Store(true)
+		asks = append(asks, func() { _, _, _ = c.Get(queue, false) }, func() { _ = receiver.IssueCredit(10) })
+	}
+	for _, ask := range asks {
+		go ask()
+	}
+	n.AwaitLog("unread")
+	n.hangUpAll()
+	n.consume(queue, "classic", count, largest)
+}
+
+func TestConsumerThatNeverAcknowledgesHoldsNoBodies(t *testing.T) {
+	const size = 8 << 10
+	for _, queueType := range []string{"classic", "quorum"} {
+		t.Run(queueType, func(t *testing.T) {
+			n := startSmallNode(t)
+			queue, hoarder, publisher := n.declare("hoarded", queueType), n.connect(), n.connect()
+			deliveries, err := hoarder.Consume(queue, "", false, false, false, false, nil)
+			require.NoError(t, err)
+			published := make(chan error, 1)
+			go func() { published <- publisher.publish(queue, amqp.Transient, flood/size, size) }()
+			for range flood / size {
+				testnode.Receive(t, deliveries)
+			}
+			require.NoError(t, testnode.Receive(t, published))
+			n.requireService(1 << 10)
+			n.hangUpAll()
+			n.consume(queue, queueType, flood/size, size)
+		})
+	}
+}
+
+func TestTenThousandConnectionsThatAllPublishAreServed(t *testing.T) {
+	const connections, queues, each, size = 10_000, 10, 8, 8 << 10
+	n := startSmallNode(t)
+	for i := range queues {
+		n.declare(strconv.Itoa(i), "classic")
+	}
+	clients := make([]client, connections)
+	for i := range clients {
+		clients[i] = n.connect()
+	}
+	n.together(connections, func(i int) error { return clients[i].publish(strconv.Itoa(i%queues), amqp.Persistent, each, size) })
+	for i := range queues {
+		n.consume(strconv.Itoa(i), "classic", connections/queues*each, size)
+	}
+}

@@ -1,0 +1,121 @@
+package sockets
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// trivialInput is how much of a frame or message any client may have begun, so that acks always get through.
+	trivialInput = 4 << 10
+	// Those with more than largeInput begun get only half the budget, so that they cannot starve the rest.
+	largeInput = 256 << 10
+)
+
+// inputBudget bounds what all clients have sent that cannot be handled yet: read buffers,
+// unfinished messages and held-back frames.
+//
+// Only reading on frees the memory of an unfinished message. So when the budget
+// is spent, one client at a time gets an overdraft to finish what it has begun,
+// and loses its connection if it sits on that.
+type inputBudget struct {
+	used      atomic.Int64
+	overdraft chan struct{}
+}
+
+// input is a socket's account with the [inputBudget].
+type input struct {
+	// Unfinished and HeldBack are for the front end to keep up to date. They are the bytes
+	// that it keeps of messages that are not whole, and of whole frames that must wait.
+	Unfinished, HeldBack int
+
+	charged int
+	// owedFor is how much was begun when the overdraft was taken, and zero without it.
+	owedFor int
+	// progressed is when, with the overdraft, Received last passed its mark.
+	progressed time.Time
+	mark       uint64
+}
+
+func (s *Socket) begun() int { return s.Unfinished + s.end - s.start }
+
+// Tight reports whether the node has no memory for input that could as well stay unread.
+func (s *Socket) Tight() bool { return s.set.input.used.Load() > s.set.options.Budget/2 }
+
+func (s *Socket) hasInputRoom() bool {
+	return s.begun() <= trivialInput || !s.Tight() || s.begun() <= largeInput && s.set.input.used.Load() <= s.set.options.Budget
+}
+
+// admitRead readies the buffer for a read, or else waits a while for the room.
+func (s *Socket) admitRead() (bool, error) {
+	if s.Tight() {
+		s.shrink()
+	} else {
+		s.adapt()
+	}
+	s.chargeInput()
+	room := s.hasInputRoom()
+	if room || s.begun() < s.owedFor {
+		s.returnOverdraft()
+	}
+	switch most := s.set.options.Budget + int64(s.set.options.MaxMessageSize); {
+	case room:
+	case int64(s.Unfinished) > most:
+		s.Dismiss(fmt.Sprintf("the connection has more than %d bytes in messages that are not whole", most))
+	case s.owedFor == 0:
+		return false, s.awaitOverdraft()
+	case s.Received.Load() >= s.mark:
+		s.noteProgress()
+	case time.Since(s.progressed) > s.set.patience:
+		s.Dismiss(fmt.Sprintf("the node is short of memory, and the client has left a message unfinished for %s", s.set.patience))
+	}
+	return true, nil
+}
+
+func (s *Socket) awaitOverdraft() error {
+	select {
+	case s.set.input.overdraft <- struct{}{}:
+		s.owedFor = s.begun()
+		s.noteProgress()
+	case <-time.After(s.set.patience): // there may be room, though the overdraft is with one that is held back
+	case <-s.wake:
+	case <-s.life.Done():
+	}
+	s.lastHeard = time.Now()
+	return s.runTasks()
+}
+
+func (s *Socket) noteProgress() { s.progressed, s.mark = time.Now(), s.Received.Load()+leastProgress }
+
+func (s *Socket) returnOverdraft() {
+	if s.owedFor > 0 {
+		s.owedFor = 0
+		<-s.set.input.overdraft
+	}
+}
+
+// rest settles the account of a socket that the broker is about to leave unread.
+func (s *Socket) rest() {
+	if s.chargeInput(); s.Unfinished == 0 {
+		s.returnOverdraft()
+	}
+	s.mark = 0 // the wait is not the client's doing
+}
+
+// chargeInput leaves the smallest buffer out, so that quiet clients share no counter.
+func (s *Socket) chargeInput() {
+	s.charge(inboxSizes[s.class] - inboxSizes[0] + s.Unfinished + s.HeldBack)
+}
+
+func (s *Socket) charge(bytes int) {
+	if bytes != s.charged {
+		s.set.input.used.Add(int64(bytes - s.charged))
+		s.charged = bytes
+	}
+}
+
+func (s *Socket) leaveInput() {
+	s.charge(0)
+	s.returnOverdraft()
+}

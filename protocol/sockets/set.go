@@ -1,0 +1,121 @@
+// Package sockets holds what every front end does with its clients' sockets: it
+// accepts them, reads them, and keeps the memory that they take within the
+// node's budgets. The package is not offered to other programs.
+package sockets
+
+import (
+	"errors"
+	"log/slog"
+	"maps"
+	"net"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// acceptRetryDelay is the pause after a failed accept, as when descriptors run out.
+	acceptRetryDelay = 100 * time.Millisecond
+	// minBudget keeps a watermark that is meant to block all publishers from also choking consumers.
+	minBudget = 32 << 20
+	// stallPatience is how long a client may sit on memory that others wait for,
+	// and leastProgress the bytes that it must move to start that time again.
+	stallPatience = 5 * time.Second
+	leastProgress = 64 << 10
+)
+
+// Options configures a [Set].
+type Options struct {
+	Logger *slog.Logger
+	// Budget is the memory for input that cannot be handled yet, and again for output that has yet to be written.
+	Budget         int64
+	MaxMessageSize int
+}
+
+// Set is the sockets of all of a node's clients.
+type Set struct {
+	options  Options
+	patience time.Duration
+	input    inputBudget
+	output   outputBudget
+	workers  sync.WaitGroup
+
+	mutex     sync.Mutex
+	listeners []net.Listener
+	members   map[*Socket]struct{}
+	closed    bool
+}
+
+// NewSet returns a set with no listener yet.
+func NewSet(options Options) *Set {
+	options.Budget = max(options.Budget, minBudget)
+	set := &Set{options: options, patience: stallPatience, members: make(map[*Socket]struct{})}
+	set.input.overdraft = make(chan struct{}, 1)
+	set.output.turns = make(chan struct{}, max(2, options.Budget/int64(max(options.MaxMessageSize, 1))))
+	return set
+}
+
+// Serve accepts clients from the listener in the background, until Close. Each
+// gets a call to serve in a goroutine of its own, after which its socket is closed.
+func (set *Set) Serve(listener net.Listener, serve func(*Socket)) {
+	set.mutex.Lock()
+	defer set.mutex.Unlock()
+	set.listeners = append(set.listeners, listener)
+	set.workers.Go(func() {
+		for {
+			conn, err := listener.Accept()
+			switch {
+			case errors.Is(err, net.ErrClosed):
+				return
+			case err != nil:
+				set.options.Logger.Warn("cannot accept a connection", "error", err)
+				time.Sleep(acceptRetryDelay)
+			default:
+				socket := set.Add(conn)
+				set.workers.Go(func() {
+					defer socket.Close()
+					serve(socket)
+				})
+			}
+		}
+	})
+}
+
+const shutdown = "broker forced connection closure with reason 'shutdown'"
+
+// Add makes a connection a member until it is closed.
+func (set *Set) Add(conn net.Conn) *Socket {
+	s := newSocket(set, conn)
+	set.mutex.Lock()
+	defer set.mutex.Unlock()
+	if set.members[s] = struct{}{}; set.closed {
+		s.Dismiss(shutdown)
+	}
+	return s
+}
+
+func (set *Set) remove(s *Socket) {
+	set.mutex.Lock()
+	defer set.mutex.Unlock()
+	delete(set.members, s)
+}
+
+func (set *Set) all() []*Socket {
+	set.mutex.Lock()
+	defer set.mutex.Unlock()
+	return slices.Collect(maps.Keys(set.members))
+}
+
+// Close stops listening, tells each client why it must go, and waits until all have.
+func (set *Set) Close() {
+	set.mutex.Lock()
+	set.closed = true
+	for _, listener := range set.listeners {
+		listener.Close()
+	}
+	for s := range set.members {
+		s.Dismiss(shutdown)
+	}
+	set.mutex.Unlock()
+	set.workers.Wait()
+}
