@@ -69,7 +69,7 @@ footprint: build ## Measure the memory, start time and idle cost of warren (Linu
 
 parity: ## Run the black-box tests against RabbitMQ: the one at RABBITMQ_URL, or one from conda-forge
 ifdef RABBITMQ_URL
-	WARREN_TEST_PEER=rabbitmq WARREN_TEST_URL='$(RABBITMQ_URL)' go test -count=1 $(ARGS) ./node/blackbox ./node/streamtest ./node/apitest ./node/amqp10test
+	WARREN_TEST_PEER=rabbitmq WARREN_TEST_URL='$(RABBITMQ_URL)' go test -count=1 $(ARGS) ./node/blackbox ./node/streamtest ./node/apitest ./node/amqp10test ./node/migratetest
 else
 	bench/compare/rabbitmq.sh up $(RABBITMQ_ADDRESS) && trap 'bench/compare/rabbitmq.sh down $(RABBITMQ_ADDRESS)' EXIT && \
 	  $(MAKE) parity RABBITMQ_URL=amqp://guest:guest@$(RABBITMQ_ADDRESS):5672/

@@ -11,6 +11,7 @@ import (
 	"github.com/warrenmq/warren/bench"
 	"github.com/warrenmq/warren/node/command"
 	"github.com/warrenmq/warren/node/ctl"
+	"github.com/warrenmq/warren/node/migrate"
 	"github.com/warrenmq/warren/node/replay"
 )
 
@@ -21,7 +22,7 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(command.Serve(), ctl.Command(), bench.Command(), replay.Command(), command.Convert(), command.Version())
+	root.AddCommand(command.Serve(), ctl.Command(), bench.Command(), replay.Command(), command.Convert(), migrate.Command(), command.Version())
 	if linked := ctl.Program(filepath.Base(os.Args[0])); linked != nil {
 		root = linked
 	}

@@ -33,6 +33,14 @@ type Definition interface {
 // partlyIgnored is a definition of which some may have no effect here.
 type partlyIgnored interface{ ignored() []string }
 
+// Ignored lists what is stored of a valid definition and has no effect here.
+func Ignored(d Definition) []string {
+	if d, ok := d.(partlyIgnored); ok {
+		return d.ignored()
+	}
+	return nil
+}
+
 // Admin changes the cluster's metadata.
 type Admin struct {
 	// Hashing is that of a user whose definition names none.
@@ -55,9 +63,7 @@ func (a Admin) Put(definitions ...Definition) (created bool, err error) {
 			return false, err
 		}
 		latest[d.String()] = d
-		if d, ok := d.(partlyIgnored); ok {
-			ignored = append(ignored, d.ignored()...)
-		}
+		ignored = append(ignored, Ignored(d)...)
 	}
 	err = a.Metadata.Update(func(c *metadata.Change) error {
 		created = false

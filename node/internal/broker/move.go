@@ -36,7 +36,7 @@ type mover struct {
 	session *session
 	source  *servedQueue
 	moved   int
-	// room is how many more messages each target with a length limit can take.
+	// room is how many more messages each target can take.
 	room map[*servedQueue]int64
 }
 
@@ -147,16 +147,8 @@ func errFull(target *servedQueue) error {
 
 // reserve keeps a move from pushing out a target's own messages, as drop-head would let it.
 func (m *mover) reserve(target *servedQueue) error {
-	limit := target.settings().MaxLength
-	if limit == queue.None {
-		return nil
-	}
 	if _, known := m.room[target]; !known {
-		status, err := target.Status(false)
-		if err != nil {
-			return errFull(target)
-		}
-		m.room[target] = limit - int64(status.Ready)
+		m.room[target] = target.room()
 	}
 	if m.room[target]--; m.room[target] < 0 {
 		return errFull(target)

@@ -55,6 +55,10 @@ func (r *request) decodeMessage(m *message.Message) error {
 	default:
 		return badRequest("'payload_encoding': want string or base64")
 	}
+	return r.checkSize(m)
+}
+
+func (r *request) checkSize(m *message.Message) error {
 	if len(m.Body) > r.MaxMessageSize {
 		return badRequest("message size %d is larger than configured max size %d", len(m.Body), r.MaxMessageSize)
 	} else if len(m.Properties) > r.FrameMax-frameOverhead {

@@ -28,7 +28,7 @@ var Routes = slices.Concat(
 	connectionRoutes, channelRoutes, sessionRoutes, streamRoutes,
 	queueRoutes, exchangeRoutes, bindingRoutes, messageRoutes, toolRoutes, replicaRoutes,
 	vhostRoutes, userRoutes, permissionRoutes, policyRoutes, parameterRoutes, definitionRoutes,
-	loginRoutes, attentionRoutes, settingRoutes, offsetRoutes,
+	loginRoutes, attentionRoutes, settingRoutes, offsetRoutes, depositRoutes,
 )
 
 // findRoute prefers a word to a variable, from the left. It stands in for

@@ -1,0 +1,48 @@
+package management
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/warrenmq/warren/node/internal/messagelist"
+)
+
+var depositRoutes = []Route{{post, "/api/warren/queues/{vhost}/{name}/messages", Administrator, deposit}}
+
+// deposit takes the messages that `warren import` brings, up to the first that is too large.
+func deposit(r *request) (any, error) {
+	q, err := r.queue()
+	if err != nil {
+		return nil, err
+	}
+	list, err := r.body()
+	if err != nil {
+		return nil, err
+	}
+	messages, err := messagelist.Decode(list)
+	if err != nil {
+		return nil, badRequest("%s", err)
+	}
+	var tooLarge error
+	for i := range messages {
+		if tooLarge = r.checkSize(&messages[i]); tooLarge != nil {
+			messages = messages[:i]
+			break
+		}
+	}
+	session, err := r.Broker.Administer(r.vhost())
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	var receipt messagelist.Receipt
+	if receipt.Alarm, _ = session.HeldBack(); receipt.Alarm == "" {
+		ctx, release := r.waiting()
+		defer release()
+		receipt.Stored, err = r.Broker.Deposit(ctx, r.vhost(), q.Name, messages)
+		if err = cmp.Or(err, tooLarge); err != nil {
+			receipt.Refusal = failureOf(spelledOut(err)).Reason
+		}
+	}
+	return withStatus{http.StatusOK, receipt}, nil
+}

@@ -1,0 +1,83 @@
+// Package migrate is the `warren import` command, which brings over another
+// broker's definitions and messages. The package is not offered to other programs.
+package migrate
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// Command returns the import command. It handles interrupts itself, and leaves printing its error to the caller.
+func Command() *cobra.Command {
+	var m migration
+	var from, to, amqp, authorities string
+	command := &cobra.Command{
+		Use:   "import --from URL",
+		Short: "Copy a running RabbitMQ's definitions, and move its messages",
+		Long: `Copy a running RabbitMQ's users, virtual hosts, policies, exchanges, queues and bindings
+into a running warren, and report what has no equivalent there.
+
+With --messages, also move the messages that wait in its classic and quorum queues. A message
+leaves RabbitMQ only after warren has confirmed it. If the command is interrupted, run it again.
+
+Both URLs are those of the HTTP API, with an administrator's login. To keep passwords
+out of the command line, set WARREN_IMPORT_FROM and WARREN_IMPORT_TO instead.`,
+		Example: `  warren import --from http://admin:secret@rabbit.example:15672 --messages --dry-run
+  warren import --from http://admin:secret@rabbit.example:15672 --messages --vhost shop`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			secured, err := trusting(authorities)
+			if err != nil {
+				return fmt.Errorf("--cacertfile: %w", err)
+			}
+			if m.source, err = newAPI("--from", cmp.Or(from, os.Getenv("WARREN_IMPORT_FROM")), secured); err != nil {
+				return err
+			}
+			if m.target, err = newAPI("--to", cmp.Or(to, os.Getenv("WARREN_IMPORT_TO"), "http://localhost:15672"), secured); err != nil {
+				return err
+			}
+			if amqp != "" && !m.messages {
+				return errors.New("--from-amqp is only used with --messages")
+			} else if amqp != "" {
+				if m.amqp, err = parseEndpoint(amqp, secured); err != nil {
+					return err
+				}
+			}
+			m.out, m.progress = command.OutOrStdout(), command.ErrOrStderr()
+			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			context.AfterFunc(ctx, stop) // a second signal ends the process at once
+			return m.run(ctx)
+		},
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&from, "from", "", "RabbitMQ's `URL`, such as http://user:password@host:15672")
+	flags.StringVar(&to, "to", "", "warren's `URL` (default http://guest:guest@localhost:15672)")
+	flags.StringArrayVar(&m.vhosts, "vhost", nil, "only this virtual host and its users; give it again for another `NAME`")
+	flags.BoolVar(&m.messages, "messages", false, "move the queued messages too")
+	flags.BoolVar(&m.dryRun, "dry-run", false, "report what would be done, and change nothing")
+	flags.StringVar(&amqp, "from-amqp", "", "RabbitMQ's AMQP `URL`, such as amqps://host:5671, if it is not where its API says")
+	flags.StringVar(&authorities, "cacertfile", "", "trust the authorities in `FILE` for https and amqps, not the system's")
+	return command
+}
+
+func trusting(file string) (*tls.Config, error) {
+	if file == "" {
+		return new(tls.Config), nil
+	}
+	text, err := os.ReadFile(file)
+	if pool := x509.NewCertPool(); pool.AppendCertsFromPEM(text) {
+		return &tls.Config{RootCAs: pool}, nil
+	}
+	return nil, cmp.Or(err, errors.New("want certificates in PEM format"))
+}

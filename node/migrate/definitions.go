@@ -1,0 +1,173 @@
+package migrate
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/warrenmq/warren/node/internal/admin"
+	"github.com/warrenmq/warren/node/internal/definitions"
+	"github.com/warrenmq/warren/storage/queue"
+)
+
+const typeArgument = "x-queue-type"
+
+func export(ctx context.Context, from *api) (f *definitions.File, isWarren bool, err error) {
+	var text json.RawMessage
+	if err := from.get(ctx, "definitions", &text); err != nil {
+		return nil, false, err
+	}
+	if f, err = definitions.Parse(text); err != nil {
+		return nil, false, fmt.Errorf("the definitions of %s: %w", from, err)
+	}
+	var maker struct {
+		Version string `json:"warren_version"`
+	}
+	_ = json.Unmarshal(text, &maker) // it has been parsed
+	for i, q := range f.Queues {
+		if typeOf(q) == "" { // as before RabbitMQ 4, and the target's default may be another
+			f.Queues[i].Type = string(queue.Classic)
+		}
+	}
+	return f, maker.Version != "", nil
+}
+
+func typeOf(q admin.Queue) queue.Type {
+	text, _ := q.Declaration().Arguments.Get(typeArgument).Text()
+	return queue.Type(text)
+}
+
+// chooseDefinitions returns what is to be copied, and remarks on the rest.
+func (m *migration) chooseDefinitions(ctx context.Context) (wanted *definitions.File, remarks []string, err error) {
+	present, isWarren, err := export(ctx, m.target)
+	if err != nil {
+		return nil, nil, err
+	} else if !isWarren {
+		return nil, nil, fmt.Errorf("%s is not warren: say where that is with --to", m.target)
+	}
+	if same, err := m.isOneCluster(ctx); err != nil {
+		return nil, nil, err
+	} else if same {
+		return nil, nil, fmt.Errorf("%s and %s are the same broker", m.source, m.target)
+	}
+	if wanted, _, err = export(ctx, m.source); err != nil {
+		return nil, nil, err
+	}
+	if err := narrow(wanted, m.vhosts); err != nil {
+		return nil, nil, err
+	}
+	remarks = definitions.Sift(wanted)
+	for i, u := range wanted.Users {
+		if u.Name == m.target.user { // a new password or fewer tags would lock the command out
+			wanted.Users = slices.Delete(wanted.Users, i, i+1)
+			remarks = append(remarks, fmt.Sprintf("%s keeps the password and tags that it has in warren, since this command logs in with it", u))
+			break
+		}
+	}
+	return wanted, append(remarks, conflicts(wanted, present)...), nil
+}
+
+func (m *migration) isOneCluster(ctx context.Context) (bool, error) {
+	var ids []string
+	for _, broker := range []*api{m.source, m.target} {
+		var parameters []admin.GlobalParameter
+		if err := broker.get(ctx, "global-parameters", &parameters); err != nil {
+			return false, err
+		}
+		for _, p := range parameters {
+			if p.Name == admin.ClusterIDParameter {
+				ids = append(ids, string(p.Value))
+			}
+		}
+	}
+	return len(ids) == 2 && ids[0] == ids[1], nil
+}
+
+// narrow keeps the named virtual hosts, if there are any, and the users who may enter them.
+func narrow(f *definitions.File, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(f.VHosts, func(v admin.VHost) bool { return v.Name == name }) {
+			return fmt.Errorf("--vhost: the source has no virtual host %q", name)
+		}
+	}
+	keep(&f.VHosts, names, func(v admin.VHost) string { return v.Name })
+	keep(&f.Permissions, names, func(p admin.Permission) string { return p.VHost })
+	keep(&f.TopicPermissions, names, func(p admin.TopicPermission) string { return p.VHost })
+	keep(&f.Parameters, names, func(p admin.Parameter) string { return p.VHost })
+	keep(&f.Policies, names, func(p admin.Policy) string { return p.VHost })
+	keep(&f.Exchanges, names, func(e admin.Exchange) string { return e.VHost })
+	keep(&f.Queues, names, func(q admin.Queue) string { return q.VHost })
+	keep(&f.Bindings, names, func(b admin.Binding) string { return b.VHost })
+	var users []string
+	for _, p := range f.Permissions {
+		users = append(users, p.User)
+	}
+	for _, p := range f.TopicPermissions {
+		users = append(users, p.User)
+	}
+	keep(&f.Users, users, func(u admin.User) string { return u.Name })
+	f.GlobalParameters = nil
+	return nil
+}
+
+func keep[T any](entries *[]T, names []string, nameOf func(T) string) {
+	*entries = slices.DeleteFunc(*entries, func(entry T) bool { return !slices.Contains(names, nameOf(entry)) })
+}
+
+// conflicts lists the queues and exchanges that the target has in another form, which an import leaves as they are.
+func conflicts(wanted, present *definitions.File) (remarks []string) {
+	existing := forms(present)
+	for subject, form := range forms(wanted) {
+		if found, exists := existing[subject]; exists && found != form {
+			remarks = append(remarks, fmt.Sprintf("%s exists already, and stays %s, not %s", subject, found, form))
+		}
+	}
+	slices.Sort(remarks)
+	return remarks
+}
+
+func forms(f *definitions.File) map[string]string {
+	described := make(map[string]string)
+	for _, q := range f.Queues {
+		d := q.Declaration()
+		described[describeQueue(q)] = fmt.Sprintf("(durable=%t auto_delete=%t %s)", d.Durable, d.AutoDelete, d.Arguments.Sorted())
+	}
+	for _, e := range f.Exchanges {
+		d := e.Declaration()
+		described[describeExchange(e)] = fmt.Sprintf("(%s durable=%t auto_delete=%t internal=%t %s)", d.Type, d.Durable, d.AutoDelete, d.Internal, d.Arguments.Sorted())
+	}
+	return described
+}
+
+func describeQueue(q admin.Queue) string { return definitions.Describe(q.VHost, "queue", q.Name) }
+func describeExchange(e admin.Exchange) string {
+	return definitions.Describe(e.VHost, "exchange", e.Name)
+}
+
+func (m *migration) copyDefinitions(ctx context.Context, f *definitions.File) error {
+	if !m.dryRun {
+		fmt.Fprintln(m.progress, "copying the definitions")
+		text, err := json.Marshal(f)
+		if err == nil {
+			err = m.target.ask(ctx, http.MethodPost, "definitions", text, nil)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	m.say("%s %s.", m.did("Copied", "Would copy"), strings.Join([]string{
+		english.Plural(len(f.VHosts), "vhost", ""), english.Plural(len(f.Users), "user", ""),
+		english.Plural(len(f.Permissions)+len(f.TopicPermissions), "permission", ""), english.Plural(len(f.Policies), "policy", ""),
+		english.Plural(len(f.Parameters)+len(f.GlobalParameters), "parameter", ""), english.Plural(len(f.Exchanges), "exchange", ""),
+		english.Plural(len(f.Queues), "queue", ""), english.Plural(len(f.Bindings), "binding", ""),
+	}, ", "))
+	return nil
+}

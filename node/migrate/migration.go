@@ -1,0 +1,93 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// migration is one run of the command.
+type migration struct {
+	source, target *api
+	// amqp is where the source's messages are taken. It is nil until it is known.
+	amqp             *endpoint
+	vhosts           []string
+	messages, dryRun bool
+	out, progress    io.Writer
+}
+
+// listener is an entry of the source's overview.
+type listener struct {
+	Protocol string
+	Port     int
+}
+
+func (m *migration) run(ctx context.Context) error {
+	var overview struct{ Listeners []listener }
+	if err := m.source.get(ctx, "overview", &overview); err != nil {
+		return err
+	}
+	if m.messages && m.amqp == nil {
+		if m.amqp = findEndpoint(m.source, overview.Listeners); m.amqp == nil {
+			return fmt.Errorf("%s lists no AMQP port that is as secure as its own: name one with --from-amqp", m.source)
+		}
+	}
+	wanted, remarks, err := m.chooseDefinitions(ctx)
+	if err != nil {
+		return err
+	}
+	if err := m.copyDefinitions(ctx, wanted); err != nil {
+		return err
+	}
+	if remarks = append(remarks, foreignProtocols(overview.Listeners)...); len(remarks) > 0 {
+		m.say("Not the same in warren:")
+		for _, remark := range remarks {
+			m.say("  %s", remark)
+		}
+	}
+	if m.messages {
+		err = m.moveMessages(ctx, wanted)
+	}
+	if ctx.Err() != nil {
+		return errors.New("interrupted: nothing is lost, and the same command moves the rest")
+	} else if m.dryRun {
+		m.say("This was a dry run: nothing has changed.")
+	}
+	return err
+}
+
+func foreignProtocols(listeners []listener) (remarks []string) {
+	for _, l := range listeners {
+		if name := strings.TrimSuffix(l.Protocol, "/ssl"); !slices.Contains([]string{"amqp", "stream", "http", "https", "http/prometheus", "https/prometheus", "clustering"}, name) {
+			remarks = append(remarks, fmt.Sprintf("the source listens for %s, which warren does not speak", name))
+		}
+	}
+	slices.Sort(remarks)
+	return slices.Compact(remarks)
+}
+
+// say prints a line of the report. Brokers' reasons quote users' names as they are, so it escapes what is not printable.
+func (m *migration) say(format string, arguments ...any) {
+	var line strings.Builder
+	for _, r := range fmt.Sprintf(format, arguments...) {
+		if unicode.IsPrint(r) {
+			line.WriteRune(r)
+		} else {
+			line.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	fmt.Fprintln(m.out, line.String())
+}
+
+// did chooses the verb of a line.
+func (m *migration) did(done, planned string) string {
+	if m.dryRun {
+		return planned
+	}
+	return done
+}
