@@ -81,6 +81,9 @@ func (g *Group) advance() {
 
 // noteStatus follows any step of Raft that may have changed the replica's role.
 func (g *Group) noteStatus() {
+	if g.halted {
+		return
+	}
 	before := g.status.Lead
 	if g.status = g.node.BasicStatus(); g.status.Lead != before {
 		g.leaderNode.Store(NodeOf(g.status.Lead))
@@ -89,7 +92,7 @@ func (g *Group) noteStatus() {
 		}
 	}
 	// While it hands over, a leader takes no proposals.
-	able := g.status.Lead == g.id && g.status.LeadTransferee == raft.None && !g.halted
+	able := g.status.Lead == g.id && g.status.LeadTransferee == raft.None
 	if !able || g.ledTerm != g.status.GetTerm() {
 		g.stopLeading()
 	}
@@ -170,7 +173,7 @@ func (g *Group) send(m *pb.Message, signal signal) {
 }
 
 func (g *Group) receive(e envelope) {
-	if g.halted || !g.notice(e) {
+	if g.halted || g.shuns(e.GetFrom()) || !g.notice(e) {
 		return
 	}
 	if e.GetType() == pb.MsgSnap {

@@ -2,6 +2,7 @@ package raftlog
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -162,7 +163,10 @@ func (j *journal) recover(founders []ReplicaID) error {
 		return err
 	}
 	j.log.Unstage(j.applied)
-	return j.recoverTail()
+	if err = j.recoverTail(); err == nil && j.term < j.termOf(j.last) {
+		return fmt.Errorf("%w: the replica's vote is missing", storage.ErrDamaged)
+	}
+	return err
 }
 
 func (j *journal) recoverTail() error {

@@ -3,6 +3,7 @@ package raftlog
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math"
 
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -12,7 +13,7 @@ import (
 )
 
 var (
-	errMissing = errors.New("the stored data is damaged: an entry is missing")
+	errMissing = fmt.Errorf("%w: an entry is missing", storage.ErrDamaged)
 	errEnough  = errors.New("the reader has had enough")
 )
 

@@ -30,9 +30,13 @@ type Definition struct {
 	Machine  Machine
 	// Settled is told, on the leader, that the members are those of a version given to [Group.SetMembers].
 	Settled func(version uint64, members int)
+	// Damaged, unless nil, is told that the replica has stopped because its log is damaged. It must not block.
+	Damaged func(error)
+	// Forced, unless zero, is the version that was given to [Group.Force].
+	Forced uint64
 }
 
-// Group is this node's replica of a group. Do, Stop, Leader, SetMembers,
+// Group is this node's replica of a group. Do, Stop, Leader, SetMembers, Force,
 // TransferLeadership and Inspect may be called from anywhere, and the other
 // methods only on the group's turn.
 type Group struct {
@@ -41,6 +45,7 @@ type Group struct {
 	id      ReplicaID
 	name    string
 	machine Machine
+	damaged func(error)
 
 	mutex      sync.Mutex
 	mailbox    []func()
@@ -70,7 +75,7 @@ type Group struct {
 func (h *Host) Open(definition Definition) (*Group, error) {
 	g := &Group{
 		host: h, group: definition.Group, id: definition.Replica, name: definition.Name, machine: definition.Machine,
-		scheduled: true, membership: membership{settled: definition.Settled},
+		damaged: definition.Damaged, scheduled: true, membership: membership{settled: definition.Settled},
 	}
 	g.journal = journal{group: g, log: definition.Log}
 	if err := g.journal.recover(definition.Founders); err != nil {
@@ -89,6 +94,7 @@ func (h *Host) Open(definition Definition) (*Group, error) {
 	}
 	g.status = g.node.BasicStatus()
 	g.Do(func() { g.arrive(definition.Founders[0]) })
+	g.Force(definition.Forced)
 	return g, nil
 }
 
@@ -127,14 +133,6 @@ func (g *Group) Stop(done func()) {
 	g.post(func() { g.halt(); done() }, true)
 }
 
-// Fail stops the group, and the node with it, because what it stored cannot be used.
-func (g *Group) Fail(err error) {
-	if !g.halted {
-		g.halt()
-		g.host.options.Fail(fmt.Errorf("%s: %w", g.name, err))
-	}
-}
-
 func (g *Group) halt() {
 	g.halted, g.offered, g.fetching = true, nil, nil
 	g.stopLeading()
@@ -144,9 +142,6 @@ func (g *Group) halt() {
 
 // Leader returns the node that leads, as far as this replica knows, or zero.
 func (g *Group) Leader() uint64 { return g.leaderNode.Load() }
-
-// fault carries an error out of the Raft library, which would panic on it.
-type fault struct{ error }
 
 func (g *Group) takeTurn() {
 	g.mutex.Lock()
@@ -170,19 +165,6 @@ func (g *Group) takeTurn() {
 	} else if g.asleep {
 		g.mailbox, g.spareMailbox = nil, nil
 	}
-}
-
-func (g *Group) guard(run func()) {
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case fault:
-			g.Fail(cause.error)
-		default:
-			panic(cause)
-		}
-	}()
-	run()
 }
 
 // whenDone returns a done function for a write to the log, which runs then on the group's turn.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+
+	"github.com/warrenmq/warren/storage"
 )
 
 // raftLogger passes on the Raft library's log. Below errors that speaks to Raft's authors, so it is debug output.
@@ -22,8 +24,10 @@ func (l raftLogger) Infof(format string, values ...any)    { l.log(slog.LevelDeb
 func (l raftLogger) Warningf(format string, values ...any) { l.log(slog.LevelDebug, format, values) }
 func (l raftLogger) Errorf(format string, values ...any)   { l.log(slog.LevelError, format, values) }
 func (l raftLogger) Fatalf(format string, values ...any)   { l.Panicf(format, values...) }
+
+// Panicf is how Raft says that the log contradicts what this replica has told the others.
 func (l raftLogger) Panicf(format string, values ...any) {
-	panic(fault{fmt.Errorf("raft cannot go on: "+format, values...)})
+	panic(fault{fmt.Errorf("%w: %s", storage.ErrDamaged, fmt.Sprintf(format, values...))})
 }
 
 func (l raftLogger) Info(values ...any)    { l.Infof("%v", values) }

@@ -22,12 +22,14 @@ type membership struct {
 	changing uint64
 	// saving counts changes that are applied, and not yet in a durable checkpoint.
 	saving int
+	// forced says that this replica has been made the only member at some time.
+	forced bool
 }
 
 // SetMembers says who the members should be. Versions count up from the founders', which is zero.
 func (g *Group) SetMembers(wanted []ReplicaID, version uint64) {
 	g.Do(func() {
-		if g.wanted, g.wantedVersion = wanted, version; g.status.Lead == g.id {
+		if g.wanted, g.wantedVersion = wanted, version; g.status.Lead == g.id && !g.halted {
 			g.stir()
 			g.reconcileMembers()
 		}
@@ -92,8 +94,11 @@ func (g *Group) applyMemberChange(e *pb.Entry) {
 		panic(fault{err})
 	}
 	r := codec.NewReader(change.Context)
-	g.journal.version, g.changing = r.Number(), 0
-	g.journal.members = g.node.ApplyConfChange(&change)
+	version := r.Number()
+	if g.changing = 0; version < g.journal.version {
+		return // the members were forced while it was under way
+	}
+	g.journal.version, g.journal.members = version, g.node.ApplyConfChange(&change)
 	// A replica that was removed may be erased. After a restart, this one must not wait for its vote.
 	g.saving++
 	g.journal.checkpoint(func() { g.saving-- })
@@ -124,9 +129,12 @@ func (g *Group) handOver(eligible func(ReplicaID) bool) {
 	}
 }
 
+// Damaged is the role of a replica that has failed.
+const Damaged = "damaged"
+
 // Status is a replica as it sees itself.
 type Status struct {
-	// Role is leader, follower, candidate or pre_vote.
+	// Role is leader, follower, candidate, pre_vote or [Damaged].
 	Role                                   string
 	Voter                                  bool
 	Term, Last, Commit, Applied, Compacted uint64
@@ -144,6 +152,9 @@ func (g *Group) Inspect() (Status, error) {
 		status := Status{
 			Role: [...]string{"follower", "candidate", "leader", "pre_vote"}[g.status.RaftState], Voter: slices.Contains(j.members.Voters, g.id),
 			Term: j.term, Last: j.last, Commit: g.status.GetCommit(), Applied: j.applied, Compacted: j.compacted,
+		}
+		if g.halted {
+			status.Role = Damaged
 		}
 		for _, id := range j.members.Voters {
 			status.Voters = append(status.Voters, NodeOf(id))

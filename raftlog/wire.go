@@ -12,7 +12,7 @@ type signal uint8
 const (
 	plain   signal = iota
 	sleep          // on a heartbeat: no more will follow
-	arrival        // instead of a message: the sender has just opened its replica
+	arrival        // instead of a message: the sender has just opened its replica, or failed, and does not lead
 )
 
 // envelope is a Raft message between nodes. It is not sent as a protocol buffer,

@@ -34,6 +34,7 @@ type cluster struct {
 	settings queue.Settings
 	founders []raftlog.ReplicaID
 	nodes    [5]*node
+	damage   chan error
 }
 
 type node struct {
@@ -50,7 +51,7 @@ func smallSegments() queue.Settings {
 }
 
 func newCluster(t testing.TB, settings queue.Settings, size uint64) *cluster {
-	c := &cluster{t: t, network: rafttest.NewNetwork(t), settings: settings}
+	c := &cluster{t: t, network: rafttest.NewNetwork(t), settings: settings, damage: make(chan error, 3)}
 	for id := range size {
 		c.founders = append(c.founders, raftlog.NewReplicaID(id+1, 0))
 	}
@@ -83,7 +84,9 @@ func (c *cluster) start(id int, disk vfs.FS, dir string) *node {
 
 func (c *cluster) open(id int, replica raftlog.ReplicaID) {
 	var err error
-	definition := raftlog.Definition{Group: streamID, Replica: replica, Founders: c.founders, Settled: func(uint64, int) {}}
+	definition := raftlog.Definition{
+		Group: streamID, Replica: replica, Founders: c.founders, Settled: func(uint64, int) {}, Damaged: func(err error) { c.damage <- err },
+	}
 	c.nodes[id].replica, err = c.nodes[id].store.Open(definition, "events", c.settings)
 	require.NoError(c.t, err)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/protocol/wire091"
+	"github.com/warrenmq/warren/storage"
 	"github.com/warrenmq/warren/storage/queue"
 	"github.com/warrenmq/warren/storage/queue/queuetest"
 )
@@ -119,24 +120,40 @@ func TestNewNameKeepsItsPlaceBeforeItsFirstAck(t *testing.T) {
 	})
 }
 
-func TestDamagedChunkEndsOnlyTheConsumersThatReachIt(t *testing.T) {
-	c := startCluster(t, queue.DefaultSettings(queue.Stream))
+// damageChunk publishes three chunks, and changes the second on one node.
+func (c *cluster) damageChunk(id int) {
 	for _, body := range []string{"before", "damaged", "after"} {
-		queuetest.Publish(t, c.nodes[1], queuetest.Persistent(body))
+		queuetest.Publish(c.t, c.nodes[1], queuetest.Persistent(body))
 	}
-	c.awaitEqualBytes(2, 1)
-	store := c.nodes[2].store
-	for name, data := range c.segments(2) {
-		file, err := store.FS.OpenReadWrite(store.FS.PathJoin(store.dirOf(streamID), name), vfs.WriteCategoryUnspecified)
-		require.NoError(t, err)
-		_, err = file.WriteAt([]byte("D"), int64(strings.Index(data, "damaged")))
-		require.NoError(t, errors.Join(err, file.Close()))
+	c.awaitEqualBytes(id, 1)
+	store := c.nodes[id].store
+	for name := range c.segments(id) {
+		path := store.FS.PathJoin(store.dirOf(streamID), name)
+		file, err := store.FS.OpenReadWrite(path, vfs.WriteCategoryUnspecified)
+		require.NoError(c.t, err)
+		_, err = file.WriteAt([]byte("D"), int64(strings.Index(c.segments(id)[name], "damaged")))
+		require.NoError(c.t, errors.Join(err, file.Close()))
 	}
-	consumer := c.consume(2, 9, 9, from(field.Text("first")))
+	consumer := c.consume(id, 9, 9, from(field.Text("first")))
 	consumer.Expect("before")
 	consumer.AwaitCancelled()
-	c.consume(2, 9, 9, from(field.Int(2))).Expect("after")
-	c.consume(1, 9, 9, from(field.Text("first"))).Expect("before", "damaged", "after")
+}
+
+func TestDamagedChunkOfTheOnlyReplicaEndsOnlyTheConsumersThatReachIt(t *testing.T) {
+	c := newCluster(t, queue.DefaultSettings(queue.Stream), 1)
+	c.start(1, vfs.NewMem(), "streams")
+	c.damageChunk(1)
+	queuetest.Publish(t, c.nodes[1], queuetest.Persistent("later"))
+	c.consume(1, 9, 9, from(field.Int(2))).Expect("after", "later")
+	require.Empty(t, c.damage)
+}
+
+func TestReplicaWithADamagedChunkGivesWayToTheOthers(t *testing.T) {
+	c := startCluster(t, queue.DefaultSettings(queue.Stream))
+	c.damageChunk(1)
+	require.ErrorIs(t, queuetest.Await(t, c.damage), storage.ErrDamaged)
+	queuetest.Publish(t, c.nodes[1], queuetest.Persistent("later"))
+	c.consume(2, 9, 9, from(field.Text("first"))).Expect("before", "damaged", "after", "later")
 }
 
 func TestDeletionCancelsConsumersAndRemovesFiles(t *testing.T) {

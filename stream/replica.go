@@ -51,6 +51,7 @@ func (s *Store) Open(definition raftlog.Definition, name string, settings queue.
 		r.log.Close(false, nil)
 		return nil, err
 	}
+	r.log.Damaged = r.giveWay
 	r.sessions.Attach(r.Group)
 	r.show()
 	s.add(r)
@@ -58,6 +59,16 @@ func (s *Store) Open(definition raftlog.Definition, name string, settings queue.
 	s.Board.Relay(relayID(r.id), relayed{replica: r})
 	r.Start()
 	return r, nil
+}
+
+// giveWay gives up a replica in which a reader has met damage, if the others can do without
+// it. If they cannot, it goes on: damage to an old chunk puts nothing else at risk.
+func (r *Replica) giveWay(damage error) {
+	r.Do(func() {
+		if r.Dispensable() {
+			r.Fail(damage)
+		}
+	})
 }
 
 // Configure replaces the settings. Those of whichever replica leads decide retention and the size of segments.

@@ -48,6 +48,9 @@ func (s *Stream) Move(nodes []uint64) {
 	s.relay.Move(nodes)
 }
 
+// Reset is as [remote.Client.Reset].
+func (s *Stream) Reset() { s.client.Reset() }
+
 // End is as [remote.Client.End]. Consumers of this node's replica end with that replica.
 func (s *Stream) End(cause error) {
 	s.client.End(cause)

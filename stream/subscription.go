@@ -115,11 +115,11 @@ func (s *subscription) offer(waiting []queue.Delivery, behind bool) (count int, 
 	return count, false
 }
 
-// fail ends this consumer alone: damage to an old chunk puts nothing else at risk.
+// fail ends this consumer alone.
 func (s *subscription) fail(err error) {
 	if !errors.Is(err, queue.ErrGone) {
 		store := s.replica.store
-		store.Logger.Error("cancelled a consumer: this node's replica cannot be read, and should be removed and added again",
+		store.Logger.Error("cancelled a consumer: this node's replica cannot be read",
 			"stream", s.replica.name, "directory", store.dirOf(s.replica.id), "error", err)
 	}
 	s.mutex.Lock()

@@ -27,17 +27,21 @@ type cluster struct {
 	host     queue.Host
 	budget   int64
 	nodes    [5]node
+	damage   chan error
 }
 
 type node struct {
 	*rafttest.Node
-	engine  storage.Engine
+	engine storage.Engine
+	// disk is the engine as the replica sees it.
+	disk    *struct{ storage.Engine }
+	forced  uint64
 	replica *Replica
 	client  *remote.Client
 }
 
 func startCluster(t *testing.T, settings queue.Settings, host queue.Host, budget int64) *cluster {
-	c := &cluster{t: t, network: rafttest.NewNetwork(t), settings: settings, host: host, budget: budget}
+	c := &cluster{t: t, network: rafttest.NewNetwork(t), settings: settings, host: host, budget: budget, damage: make(chan error, 3)}
 	for id := 1; id <= 4; id++ {
 		engine, err := memoryengine.Open(storage.Options{})
 		require.NoError(t, err)
@@ -57,10 +61,13 @@ func (c *cluster) start(id int) {
 	if id == 4 {
 		return
 	}
-	store := &Store{Engine: n.engine, Groups: n.Groups, Board: n.Board, MemoryBudget: c.budget}
+	n.disk = &struct{ storage.Engine }{n.engine}
+	store := &Store{Engine: n.disk, Groups: n.Groups, Board: n.Board, MemoryBudget: c.budget}
 	founders := []raftlog.ReplicaID{raftlog.NewReplicaID(1, 0), raftlog.NewReplicaID(2, 0), raftlog.NewReplicaID(3, 0)}
 	var err error
-	n.replica, err = store.Open(raftlog.Definition{Group: queueID, Replica: founders[id-1], Founders: founders}, c.settings, nil, c.host)
+	n.replica, err = store.Open(raftlog.Definition{
+		Group: queueID, Replica: founders[id-1], Founders: founders, Forced: n.forced, Damaged: func(err error) { c.damage <- err },
+	}, c.settings, nil, c.host)
 	require.NoError(c.t, err)
 }
 
@@ -87,6 +94,16 @@ func (c *cluster) leader() (leader int) {
 		return false
 	}, time.Minute, time.Millisecond)
 	return leader
+}
+
+func (c *cluster) await(condition func() bool) {
+	c.t.Helper()
+	require.Eventually(c.t, condition, time.Minute, time.Millisecond)
+}
+
+func (c *cluster) status(id int) raftlog.Status {
+	status, _ := c.nodes[id].replica.Inspect() // a stopped one has the zero status
+	return status
 }
 
 func (c *cluster) storedBytes(id int) (size int) {

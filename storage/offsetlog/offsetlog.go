@@ -109,7 +109,7 @@ type Chunk struct {
 	// The entries are Size bytes of File, from Position on.
 	File     File
 	Position int64
-	// Buffered holds them too, if the reader happens to have them, as it does for small chunks.
+	// Buffered holds them too, unless it is nil.
 	Buffered []byte
 	// Committed is the first offset of the stream's newest chunk.
 	Committed uint64

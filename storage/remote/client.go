@@ -85,6 +85,13 @@ func (c *Client) Move(nodes []uint64) {
 	c.watch()
 }
 
+// Reset starts a new session. What was under way is refused, and the consumers are cancelled.
+func (c *Client) Reset() {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.reset(queue.ErrUnavailable)
+}
+
 // End cancels the consumers and answers all that waits. The cause is
 // [queue.ErrGone] for a queue that was deleted, which drops messages; any other refuses them.
 func (c *Client) End(cause error) {

@@ -18,11 +18,12 @@ import (
 	"github.com/warrenmq/warren/raftlog"
 	"github.com/warrenmq/warren/storage"
 	"github.com/warrenmq/warren/storage/codec"
+	"github.com/warrenmq/warren/storage/watermark"
 )
 
 const voteName, checkpointName = "vote", "checkpoint"
 
-var errMissing = fmt.Errorf("an entry is missing: %w", codec.ErrDamaged)
+var errMissing = fmt.Errorf("%w: an entry is missing", codec.ErrDamaged)
 
 // Content is what a log must know of an entry.
 type Content struct {
@@ -39,6 +40,9 @@ type Log struct {
 	directory
 	writer
 	audience
+
+	// Damaged, unless nil, is told of damage that a reader meets. Set it before there is any reader.
+	Damaged func(error)
 
 	main, staged series
 	state        state
@@ -62,7 +66,7 @@ func Open(fs vfs.FS, dir string, describe Describer, workers *sync.WaitGroup) (*
 	l := &Log{directory: d, main: series{directory: d, describe: describe}, staged: series{directory: d, describe: describe, suffix: stagedSuffix}}
 	l.initWriter(workers, l.main.sync)
 	if err := l.recover(); err != nil {
-		return nil, errors.Join(err, l.main.closeFile(), l.staged.closeFile())
+		return nil, errors.Join(err, l.closeFiles())
 	}
 	return l, nil
 }
@@ -72,7 +76,7 @@ func (l *Log) recover() error {
 		return err
 	}
 	// A killed process may have left names that a power cut would still undo.
-	if err := errors.Join(l.syncNames(), l.loadState()); err != nil {
+	if err := errors.Join(l.syncNames(), l.loadState(), l.main.loadMark()); err != nil {
 		return err
 	}
 	if err := l.main.recover(l.state.floor); err != nil {
@@ -166,20 +170,27 @@ func (l *Log) Checkpoint(checkpoint []byte, release []storage.Range, done func(e
 // calls done. With erase it deletes them too. Nothing may be written afterwards.
 func (l *Log) Close(erase bool, done func(error)) {
 	l.dismiss()
-	l.submit(job{done: done, always: true, run: func() error {
-		err := errors.Join(l.main.closeFile(), l.staged.closeFile())
-		if erase {
-			err = errors.Join(err, Erase(l.fs, l.dir))
-		}
+	if !erase {
+		l.submit(job{done: done, always: true, run: l.closeFiles})
+		return
+	}
+	var err error // what has failed earlier no longer matters
+	l.submit(job{done: func(error) { done(err) }, always: true, run: func() error {
+		err = errors.Join(l.closeFiles(), Erase(l.fs, l.dir))
 		return err
 	}})
 }
+
+func (l *Log) closeFiles() error { return errors.Join(l.main.closeFile(), l.staged.closeFile()) }
 
 // ErasedSuffix ends the name of a directory whose log was being erased. It is safe to remove.
 const ErasedSuffix = ".erased"
 
 // Erase deletes a log that is not open. No crash leaves a part of it under its name.
 func Erase(fs vfs.FS, dir string) error {
+	if err := watermark.Remove(fs, markPath(dir)); err != nil {
+		return err
+	}
 	if err := errors.Join(fs.RemoveAll(dir+ErasedSuffix), fs.Rename(dir, dir+ErasedSuffix)); err != nil {
 		return unlessAbsent(err)
 	}

@@ -92,6 +92,7 @@ func TestTornTailIsCutAndEarlierDamageIsReported(t *testing.T) {
 	}
 	whole := size()
 	require.NoError(t, os.Truncate(segments[1], whole-1))
+	require.NoError(t, os.Remove(markPath(dir))) // or it would tell this from a power cut
 	require.Equal(t, uint64(110), read(t, open(t, vfs.Default, dir)).end())
 	require.Less(t, size(), whole-bodySize)
 

@@ -1,8 +1,10 @@
 package segment
 
 import (
+	"errors"
 	"fmt"
 
+	"github.com/warrenmq/warren/storage"
 	"github.com/warrenmq/warren/storage/offsetlog"
 	"github.com/warrenmq/warren/storage/queue"
 	"github.com/warrenmq/warren/stream/chunk"
@@ -31,6 +33,8 @@ type Reader struct {
 	// The window's buffer is good for entries up to trusted: later ones may have been replaced since it was read.
 	trusted uint64
 	chunk   offsetlog.Chunk
+	// passed is damage that the reader has stepped over on its way to its bound, until a whole chunk shows that to be right.
+	passed error
 }
 
 // NewReader returns a reader, whose bound may lie beyond what the log has as yet.
@@ -45,6 +49,7 @@ func (r *Reader) Next() (*offsetlog.Chunk, error) {
 		if closed {
 			return nil, queue.ErrGone
 		} else if !ready {
+			r.window.shrink()
 			return nil, nil
 		}
 		switch wanted, err := r.step(visible); {
@@ -52,26 +57,34 @@ func (r *Reader) Next() (*offsetlog.Chunk, error) {
 			r.chunk.Committed = visible.LastChunk
 			return &r.chunk, nil
 		case err != nil && !r.log.differs(visible): // if it does, the file may have gone for good reason
-			return nil, fmt.Errorf("reading %s: %w", r.log.main.segmentPath(r.first), err)
+			err = fmt.Errorf("reading %s at byte %d: %w", r.log.main.segmentPath(r.first), r.at.position, err)
+			if errors.Is(err, storage.ErrDamaged) && r.log.Damaged != nil {
+				r.log.Damaged(err)
+			}
+			return nil, err
 		}
 	}
 	r.wake()
 	return nil, nil
 }
 
-// step reads one entry, and reports whether it is a chunk to yield.
+// step reads one entry, and reports whether it is a chunk to yield. It checks the whole
+// record: a chunk's own checksum leaves out its offset, its time and its filter.
 func (r *Reader) step(visible Visible) (wanted bool, err error) {
 	if err := r.arrive(visible); err != nil {
 		r.closeFile()
 		return false, err
 	}
-	h, err := r.window.head(r.at)
-	if err != nil {
+	record, err := r.window.record(r.at)
+	if record == nil {
 		return false, err
 	}
-	end := r.at.position + h.length()
-	if h.chunkSize > 0 {
-		wanted, err = r.examine(end-h.chunkSize, h.chunkSize)
+	end, size := r.at.position+int64(len(record)), readHead(record).chunkSize
+	switch {
+	case err != nil && r.bound.Offset > 0 && chunkOf(record).End() <= r.bound.Offset:
+		r.passed, err = err, nil
+	case err == nil && size > 0:
+		wanted, err = r.examine(record[int64(len(record))-size:], end)
 	}
 	if err == nil {
 		r.at.index, r.at.position = r.at.index+1, end
@@ -101,7 +114,7 @@ func (r *Reader) arrive(visible Visible) error {
 	}
 	if found.first != r.first || r.window.file == nil {
 		r.closeFile()
-		file, err := s.fs.Open(s.segmentPath(found.first))
+		file, err := s.openSegment(found.first)
 		if r.first = found.first; err != nil {
 			return err
 		}
@@ -111,22 +124,21 @@ func (r *Reader) arrive(visible Visible) error {
 	return nil
 }
 
-func (r *Reader) examine(position, size int64) (wanted bool, err error) {
-	const longestStart = chunk.HeaderSize + 255
-	start, err := r.window.read(position, min(size, longestStart))
-	if err != nil {
-		return false, err
-	}
-	h, err := chunk.ReadHeader(start)
-	entriesAt := chunk.HeaderSize + int64(h.FilterSize)
-	if err != nil || entriesAt+int64(h.Size) != size {
+// examine takes a stored chunk, which ends at that position of the file.
+func (r *Reader) examine(stored []byte, end int64) (wanted bool, err error) {
+	h, err := chunk.ReadHeader(stored)
+	entriesAt := chunk.HeaderSize + int(h.FilterSize)
+	if err != nil || entriesAt+int(h.Size) != len(stored) {
 		return false, chunk.ErrDamaged
 	}
-	if h.End() <= r.bound.Offset || h.Timestamp < r.bound.Time || !r.matcher.Matches(start[chunk.HeaderSize:entriesAt]) {
+	if r.passed != nil && h.First > r.bound.Offset {
+		return false, r.passed
+	}
+	if r.passed = nil; h.End() <= r.bound.Offset || h.Timestamp < r.bound.Time || !r.matcher.Matches(stored[chunk.HeaderSize:entriesAt]) {
 		return false, nil
 	}
-	h.FilterSize, position = 0, position+entriesAt
-	r.chunk = offsetlog.Chunk{Header: h, File: r.window.file, Position: position, Buffered: r.window.held(position, int64(h.Size))}
+	h.FilterSize = 0
+	r.chunk = offsetlog.Chunk{Header: h, File: r.window.file, Position: end - int64(h.Size), Buffered: stored[entriesAt:]}
 	return true, nil
 }
 

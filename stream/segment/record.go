@@ -55,7 +55,7 @@ func chunkOf(record []byte) chunk.Header {
 
 const (
 	// After a small record, a window reads far ahead. After any other it reads
-	// only about enough for the next head, so that large chunks can be sent uncopied.
+	// only about enough for the next head, so that a large one is read once.
 	smallRecord         = 8 << 10
 	farAhead, nearAhead = 64 << 10, 1 << 10
 )
@@ -68,6 +68,13 @@ type window struct {
 	start  int64
 	buffer []byte
 	ahead  int64
+}
+
+// shrink gives up a buffer that a large record has grown.
+func (w *window) shrink() {
+	if cap(w.buffer) > 2*farAhead {
+		w.buffer = nil
+	}
 }
 
 // held lends a part of the file if that is in the buffer, and is otherwise nil.
@@ -113,7 +120,7 @@ func (w *window) head(at place) (head, error) {
 	return h, nil
 }
 
-// record lends the whole record at a place, once it has checked it.
+// record lends the whole record at a place, and checks it. One that fails only its checksum comes with the error.
 func (w *window) record(at place) ([]byte, error) {
 	h, err := w.head(at)
 	if err != nil {

@@ -1,6 +1,7 @@
 package segment
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -26,7 +27,10 @@ func (s *series) recover(floor uint64) error {
 			s.segments = append(s.segments, segment{first: first})
 		}
 	}
-	if err := s.release(floor); err != nil || len(s.segments) == 0 {
+	if len(s.segments) == 0 {
+		return s.checkEnd(s.marked)
+	}
+	if err := s.release(floor); err != nil {
 		return err
 	}
 	all := s.segments
@@ -85,9 +89,9 @@ func (s *series) survey(through uint64) error {
 // before a torn one. What stays is synced, which a killed process may have left undone.
 func (s *series) resume(through uint64) (err error) {
 	if len(s.segments) == 0 {
-		return nil
+		return s.checkEnd(s.marked)
 	}
-	if err := s.survey(through); err != nil {
+	if err := cmp.Or(s.survey(through), s.checkEnd(s.marked)); err != nil {
 		return err
 	}
 	last := s.last()
@@ -106,6 +110,9 @@ func (s *series) resume(through uint64) (err error) {
 		}
 	}
 	if s.file, err = s.fs.OpenReadWrite(s.segmentPath(last.first), writeCategory); err != nil {
+		return err
+	}
+	if err := s.rewriteUnsynced(); err != nil {
 		return err
 	}
 	return truncate(s.file, last.end.position)

@@ -22,7 +22,7 @@ func (s *series) cut(above uint64) error {
 	if s.last().end.index <= above+1 {
 		return nil
 	}
-	if err := s.closeFile(); err != nil {
+	if err := errors.Join(s.closeFile(), s.withdrawMark()); err != nil {
 		return err
 	}
 	for len(s.segments) > 0 && s.last().first > above {
@@ -32,7 +32,10 @@ func (s *series) cut(above uint64) error {
 			return err
 		}
 	}
-	return s.resume(above)
+	if err := s.resume(above); err != nil || len(s.segments) == 0 {
+		return err
+	}
+	return s.checkEnd(above + 1)
 }
 
 // release deletes the segments that lie wholly below an index, but never the last.
@@ -44,7 +47,7 @@ func (s *series) release(floor uint64) error {
 	gone := slices.Clone(s.segments[:count])
 	s.locked(func() { s.segments = slices.Delete(s.segments, 0, count) })
 	for _, old := range gone {
-		if err := errors.Join(unlessAbsent(s.fs.Remove(s.indexPath(old.first))), s.fs.Remove(s.segmentPath(old.first))); err != nil {
+		if err := errors.Join(unlessAbsent(s.fs.Remove(s.indexPath(old.first))), unlessAbsent(s.fs.Remove(s.segmentPath(old.first)))); err != nil {
 			return err
 		}
 	}

@@ -25,7 +25,7 @@ func (s *series) scan(indexes storage.Range, visit func(*pb.Entry) bool) (err er
 }
 
 func (s *series) scanSegment(found segment, at place, indexes storage.Range, visit func(*pb.Entry) bool) (more bool, err error) {
-	file, err := s.fs.Open(s.segmentPath(found.first))
+	file, err := s.openSegment(found.first)
 	if err != nil {
 		return false, err
 	}

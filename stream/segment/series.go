@@ -27,6 +27,8 @@ type series struct {
 	describe Describer
 	// file is the last segment, if there is one.
 	file vfs.File
+	// marked is what the watermark holds.
+	marked uint64
 
 	// mutex guards the rest against readers. The writer reads without it.
 	mutex    sync.Mutex
@@ -61,7 +63,12 @@ func (s *series) sync() error {
 	if s.file == nil {
 		return nil
 	}
-	return s.file.SyncData()
+	var end uint64
+	s.locked(func() { end = s.last().end.index }) // the writer may add more during the sync
+	if err := s.file.SyncData(); err != nil {
+		return err
+	}
+	return s.raiseMark(end)
 }
 
 // flush syncs the last segment, and saves its index.
