@@ -104,8 +104,13 @@ func (c *Cluster) markDeparted() error {
 	return os.WriteFile(filepath.Join(c.options.Dir, departedFile), []byte("This node is no longer a member of its cluster.\n"), 0o600)
 }
 
+func isMarkedDeparted(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, departedFile))
+	return err == nil
+}
+
 func (c *Cluster) checkNotDeparted() error {
-	if _, err := os.Stat(filepath.Join(c.options.Dir, departedFile)); err == nil {
+	if isMarkedDeparted(c.options.Dir) {
 		return c.departure()
 	}
 	return nil

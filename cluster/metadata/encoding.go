@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+
+	"github.com/warrenmq/warren/storage"
 )
 
 // A record's key is "/kind/field/field...", each field escaped as in a URL.
@@ -48,14 +50,14 @@ func decode(key string, value []byte) (Record, error) {
 	record := kinds[rank]()
 	_, fields := record.identity()
 	if len(fields) != len(parts)-1 {
-		return nil, fmt.Errorf("the metadata is damaged: key %q has the wrong number of parts", key)
+		return nil, fmt.Errorf("%w: the metadata's key %q has the wrong number of parts", storage.ErrDamaged, key)
 	}
 	err := json.Unmarshal(value, record)
 	for i := 0; err == nil && i < len(fields); i++ {
 		*fields[i], err = url.PathUnescape(parts[i+1])
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the metadata is damaged at key %q: %w", key, err)
+		return nil, fmt.Errorf("%w at the metadata's key %q: %w", storage.ErrDamaged, key, err)
 	}
 	return record, nil
 }

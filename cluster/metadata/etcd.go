@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"path/filepath"
 	"strings"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/server/v3/embed"
-	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.uber.org/zap"
 )
@@ -35,14 +33,17 @@ func init() {
 	wal.SegmentSizeBytes = 4 << 20 // two of the default size are preallocated: 123 MB
 }
 
-// Exists reports whether the directory holds some cluster's metadata, if only a lone node's.
-func Exists(dir string) bool { return wal.Exist(datadir.ToWALDir(filepath.Clean(dir))) }
-
 func (s *Store) startEtcd(ctx context.Context) error {
+	if Exists(s.options.Dir) {
+		if _, err := StoredReplicas(s.options.Dir); err != nil {
+			return err
+		}
+	}
 	config, err := s.options.etcdConfig()
 	if err != nil {
 		return err
 	}
+	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.New(logCore{s.options.Logger.With("component", "etcd"), s.breakDown}))
 	if s.etcd, err = embed.StartEtcd(config); err != nil {
 		return err
 	}
@@ -54,8 +55,7 @@ func (s *Store) startEtcd(ctx context.Context) error {
 
 func (o Options) etcdConfig() (config *embed.Config, err error) {
 	config = embed.NewConfig()
-	config.Name, config.Dir = o.Node.String(), o.Dir
-	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.New(logCore{o.Logger.With("component", "etcd")}))
+	config.Name, config.Dir, config.ForceNewCluster = o.Node.String(), o.Dir, o.Secede
 	config.ListenClientUrls, config.AdvertiseClientUrls, config.ListenPeerUrls = nil, nil, nil
 	config.EnableGRPCGateway = false
 	config.MaxRequestBytes = maxChangeBytes
@@ -84,7 +84,7 @@ func (o Options) etcdConfig() (config *embed.Config, err error) {
 
 // awaitAlone returns once a lone member has applied all that it had committed.
 func (s *Store) awaitAlone(ctx context.Context) error {
-	if replicas := s.Replicas(); len(replicas) > 1 {
+	if replicas := s.Replicas(); len(replicas) > 1 && !s.options.Secede {
 		return fmt.Errorf("it belongs to a cluster of %d nodes: start the node with --secret-file", len(replicas))
 	}
 	select {

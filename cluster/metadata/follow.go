@@ -5,6 +5,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/mvccpb"
@@ -60,23 +61,37 @@ func (s *Store) watch(ctx context.Context) error {
 			if response.CompactRevision != 0 {
 				return nil
 			}
-			var writes []write
-			revision := s.view.revision
-			for i := range response.Events {
-				pair := response.Events[i].Kv
-				w := write{key: string(pair.Key)}
-				if revision = pair.ModRevision; response.Events[i].Type == mvccpb.PUT {
-					var err error
-					if w.record, err = decode(w.key, pair.Value); err != nil {
-						return err
-					}
-				}
-				s.claims.note(response.Events[i])
-				writes = append(writes, w)
+			if err := s.take(response.Events); err != nil {
+				return err
 			}
-			s.apply(writes, revision)
 		}
 	}
+}
+
+// take applies whole revisions.
+func (s *Store) take(events []*mvccpb.Event) (err error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	var writes []write
+	revision := s.view.revision
+	for _, event := range events {
+		pair := event.Kv
+		w, checksum := write{key: string(pair.Key)}, uint32(0)
+		if revision = pair.ModRevision; event.Type == mvccpb.PUT {
+			checksum = checksumOf(w.key, pair.Value)
+			w.record, err = decode(w.key, pair.Value)
+		}
+		if s.digest.set(w.key, checksum); err == nil && strings.HasPrefix(w.key, guardsStart) {
+			err = s.digest.check(pair)
+		}
+		if err != nil {
+			return err
+		}
+		s.claims.note(event)
+		writes = append(writes, w)
+	}
+	s.apply(writes, revision)
+	return nil
 }
 
 // reload brings the view to the present state of this node's etcd member.
@@ -87,8 +102,13 @@ func (s *Store) reload() error {
 	}
 	present := make(map[string]Record, len(listed.Kvs))
 	var puts, writes []write
+	var latestGuard *mvccpb.KeyValue
+	found := digest{byKey: make(map[string]uint32, len(listed.Kvs))}
 	for _, pair := range listed.Kvs {
 		key := string(pair.Key)
+		if found.set(key, checksumOf(key, pair.Value)); strings.HasPrefix(key, guardsStart) && pair.ModRevision > latestGuard.GetModRevision() {
+			latestGuard = pair
+		}
 		record, err := decode(key, pair.Value)
 		if err != nil {
 			return err
@@ -97,6 +117,12 @@ func (s *Store) reload() error {
 			puts = append(puts, write{key, record})
 		}
 	}
+	if err := found.check(latestGuard); err != nil {
+		return err
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.digest = found
 	for _, records := range slices.Backward(s.view.records) {
 		for key := range records {
 			if present[key] == nil {
@@ -115,9 +141,8 @@ type write struct {
 	record Record
 }
 
+// apply needs the mutex.
 func (s *Store) apply(writes []write, revision int64) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
 	for _, w := range writes {
 		if event := s.view.set(w.key, w.record); event != (Event{}) {
 			for _, observer := range s.observers {

@@ -11,7 +11,11 @@ import (
 
 // logCore passes etcd's log on. Below errors it speaks to etcd's operators, not
 // to warren's, so all of that is debug output.
-type logCore struct{ logger *slog.Logger }
+type logCore struct {
+	logger *slog.Logger
+	// breakDown takes the entries after which etcd would exit or panic, and does not return.
+	breakDown func(message string, cause any)
+}
 
 func levelOf(level zapcore.Level) slog.Level {
 	if level >= zapcore.ErrorLevel {
@@ -38,7 +42,7 @@ func (c logCore) Enabled(level zapcore.Level) bool {
 }
 
 func (c logCore) With(fields []zapcore.Field) zapcore.Core {
-	return logCore{c.logger.With(attributes(fields)...)}
+	return logCore{c.logger.With(attributes(fields)...), c.breakDown}
 }
 
 func (c logCore) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
@@ -49,19 +53,27 @@ func (c logCore) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapc
 }
 
 func (c logCore) Write(entry zapcore.Entry, fields []zapcore.Field) error {
+	if entry.Level >= zapcore.PanicLevel {
+		c.breakDown(entry.Message, encode(fields)["error"])
+	}
 	c.logger.Log(context.Background(), levelOf(demote(entry)), entry.Message, attributes(fields)...)
 	return nil
 }
 
 func (logCore) Sync() error { return nil }
 
-func attributes(fields []zapcore.Field) (pairs []any) {
+func encode(fields []zapcore.Field) map[string]any {
 	encoder := zapcore.NewMapObjectEncoder()
 	for _, field := range fields {
 		field.AddTo(encoder)
 	}
-	for _, key := range slices.Sorted(maps.Keys(encoder.Fields)) {
-		pairs = append(pairs, key, encoder.Fields[key])
+	return encoder.Fields
+}
+
+func attributes(fields []zapcore.Field) (pairs []any) {
+	values := encode(fields)
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		pairs = append(pairs, key, values[key])
 	}
 	return pairs
 }

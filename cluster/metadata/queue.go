@@ -57,6 +57,8 @@ type Group struct {
 	Joined map[ID]uint64 `json:"joined,omitempty"`
 	// Leaving lists those of the queue's nodes that stay only until the group has let them go.
 	Leaving []ID `json:"leaving,omitempty"`
+	// Forced, unless zero, is the last version in which one replica was made the only one without the group's consent.
+	Forced uint64 `json:"forced,omitempty"`
 }
 
 // Tombstone is the only warrant to remove a queue's data: a queue may be absent

@@ -33,6 +33,10 @@ func nodeOf(member *membership.Member) ID {
 	return ID(id)
 }
 
+func replicaOf(member *membership.Member) Replica {
+	return Replica{nodeOf(member), strings.TrimPrefix(member.PeerURLs[0], peerScheme+"://"), !member.IsLearner}
+}
+
 // ClusterID tells this metadata from that of every other cluster.
 func (s *Store) ClusterID() ID { return ID(s.etcd.Server.Cluster().ID()) }
 
@@ -45,7 +49,7 @@ func (s *Store) HasLeader() bool { return s.etcd.Server.Lead() != 0 }
 // Replicas lists the replicas, as far as this one knows.
 func (s *Store) Replicas() (replicas []Replica) {
 	for _, member := range s.etcd.Server.Cluster().Members() {
-		replicas = append(replicas, Replica{nodeOf(member), strings.TrimPrefix(member.PeerURLs[0], peerScheme+"://"), !member.IsLearner})
+		replicas = append(replicas, replicaOf(member))
 	}
 	return replicas
 }

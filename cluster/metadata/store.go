@@ -38,6 +38,8 @@ type Options struct {
 	Fail func(error)
 	// Peering is nil for a lone node.
 	Peering *Peering
+	// Secede, without Peering, removes every other replica unasked.
+	Secede bool
 }
 
 // Peering is how a store reaches those of other nodes.
@@ -57,7 +59,11 @@ type Store struct {
 	peers   *http.Server // nil on a lone node
 	stop    context.CancelFunc
 	stopped context.Context
+	closing sync.Once
 	workers sync.WaitGroup
+	// broken ends when etcd cannot go on.
+	broken     context.Context
+	markBroken context.CancelCauseFunc
 	// turn is held to commit. One change at a time wastes no round on a conflict with the node's own.
 	turn   chan struct{}
 	claims claims
@@ -68,6 +74,7 @@ type Store struct {
 	// finds a record that an observer has yet to act on.
 	mutex     sync.RWMutex
 	view      View
+	digest    digest
 	observers []func(Event)
 	advanced  chan struct{} // closed and replaced at each revision
 }
@@ -76,8 +83,9 @@ type Store struct {
 // it is as last known, until [Store.CatchUp].
 func Open(ctx context.Context, options Options) (*Store, error) {
 	s := &Store{options: options, turn: make(chan struct{}, 1), view: NewView(), advanced: make(chan struct{})}
-	s.stopped, s.stop = context.WithCancel(context.Background())
-	err := s.startEtcd(ctx)
+	s.broken, s.markBroken = context.WithCancelCause(context.Background())
+	s.stopped, s.stop = context.WithCancel(s.broken)
+	err := s.unlessBroken(func() error { return s.startEtcd(ctx) })
 	if err == nil {
 		err = s.reload()
 	}
@@ -88,16 +96,20 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	s.workers.Go(s.follow)
 	if options.Peering != nil {
 		options.Peering.Transport.Serve(awaitService, s.answerAwait)
+		context.AfterFunc(s.broken, func() { s.peers.Close() })
 	}
 	return s, nil
 }
 
 // Close stops the store. Changes under way fail. It may be called again.
 func (s *Store) Close() {
-	if s.stopped.Err() != nil {
-		return
-	}
 	s.stop()
+	if s.broken.Err() == nil {
+		s.closing.Do(func() { _ = s.unlessBroken(func() error { s.stopEtcd(); return nil }) }) // Fail has been told
+	}
+}
+
+func (s *Store) stopEtcd() {
 	if s.peers != nil {
 		s.handOver()
 		s.etcd.Server.HardStop() // its own hand-over waits seven seconds for a node that is stopping too

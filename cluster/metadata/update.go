@@ -26,8 +26,9 @@ const (
 // call the store; an error from it is returned as it is. A plan that writes
 // nothing needs no majority, and mostly costs no more than a read.
 func (s *Store) Update(plan func(*Change) error) error {
-	writes, revision, err := s.prepare(plan)
-	if len(writes) > 0 {
+	d, err := s.prepare(plan)
+	revision := d.revision
+	if len(d.writes) > 0 {
 		revision, err = s.commit(plan)
 	}
 	if err == nil {
@@ -36,14 +37,21 @@ func (s *Store) Update(plan func(*Change) error) error {
 	return err
 }
 
-func (s *Store) prepare(plan func(*Change) error) (writes []*pb.RequestOp, revision int64, err error) {
+// draft is a change as of a revision, and the digest that it leads to.
+type draft struct {
+	writes   []*pb.RequestOp
+	revision int64
+	digest   uint32
+}
+
+func (s *Store) prepare(plan func(*Change) error) (draft, error) {
 	s.mutex.RLock()
 	defer s.mutex.RUnlock()
 	change := Change{View: &s.view}
 	if err := plan(&change); err != nil {
-		return nil, 0, err
+		return draft{}, err
 	}
-	return change.writes, s.view.revision, nil
+	return draft{change.writes, s.view.revision, s.digest.after(change.writes)}, nil
 }
 
 func (s *Store) commit(plan func(*Change) error) (revision int64, err error) {
@@ -57,13 +65,13 @@ func (s *Store) commit(plan func(*Change) error) (revision int64, err error) {
 	}
 	for conflicts := 0; ; conflicts++ {
 		s.giveWay(ctx)
-		writes, planned, err := s.prepare(plan)
-		if len(writes) == 0 {
-			return planned, err
+		d, err := s.prepare(plan)
+		if len(d.writes) == 0 {
+			return d.revision, err
 		}
-		revision, committed, err := s.attempt(ctx, writes, planned, conflicts)
+		revision, committed, err := s.attempt(ctx, d, conflicts)
 		if err == nil {
-			err = s.await(ctx, max(revision, planned+1))
+			err = s.await(ctx, max(revision, d.revision+1))
 		}
 		if err != nil {
 			return 0, unavailable(ctx, err)
@@ -73,15 +81,15 @@ func (s *Store) commit(plan func(*Change) error) (revision int64, err error) {
 	}
 }
 
-// attempt commits the writes unless there has been a change since the planned revision.
-func (s *Store) attempt(ctx context.Context, writes []*pb.RequestOp, planned int64, conflicts int) (revision int64, committed bool, err error) {
-	guard, token := guardsStart+s.options.Node.String(), []byte(NewID().String())
+// attempt commits the writes unless there has been a change since the draft's revision.
+func (s *Store) attempt(ctx context.Context, d draft, conflicts int) (revision int64, committed bool, err error) {
+	guard, token := guardsStart+s.options.Node.String(), appendDigest([]byte(NewID().String()), d.digest)
 	request := &pb.TxnRequest{
 		Compare: []*pb.Compare{{
 			Key: []byte(guardsStart), RangeEnd: []byte(guardsEnd), Target: pb.Compare_MOD, Result: pb.Compare_LESS,
-			TargetUnion: &pb.Compare_ModRevision{ModRevision: planned + 1},
+			TargetUnion: &pb.Compare_ModRevision{ModRevision: d.revision + 1},
 		}},
-		Success: append(writes, putOperation(guard, token), deleteOperation(s.claimKey())),
+		Success: append(d.writes, putOperation(guard, token), deleteOperation(s.claimKey())),
 		Failure: []*pb.RequestOp{{Request: &pb.RequestOp_RequestRange{RequestRange: &pb.RangeRequest{Key: []byte(guard)}}}},
 	}
 	if conflicts >= claimAfterConflicts {

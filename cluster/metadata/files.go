@@ -1,0 +1,139 @@
+package metadata
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"syscall"
+
+	"go.etcd.io/bbolt"
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
+	"go.etcd.io/etcd/server/v3/storage/datadir"
+	"go.etcd.io/etcd/server/v3/storage/schema"
+	"go.etcd.io/etcd/server/v3/storage/wal"
+	"go.etcd.io/etcd/server/v3/storage/wal/walpb"
+	"go.uber.org/zap"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/warrenmq/warren/storage"
+)
+
+// Exists reports whether the directory holds some cluster's metadata, if only a lone node's.
+func Exists(dir string) bool { return wal.Exist(datadir.ToWALDir(filepath.Clean(dir))) }
+
+// StoredReplicas checks the files of a store that exists and is not open, and
+// returns the replicas that they name. It changes nothing. On damaged files etcd
+// itself would crash, or cut its log short and vote as if it had never had the rest.
+func StoredReplicas(dir string) ([]Replica, error) {
+	var stored database
+	path := datadir.ToBackendFileName(dir)
+	if err := inspect(path, stored.read); err != nil {
+		return nil, err
+	}
+	return stored.replicas, inspect(datadir.ToWALDir(dir), stored.checkLog)
+}
+
+// inspect takes every failure for damage, but those of the operating system.
+func inspect(path string, read func(path string) error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+		if err != nil && (errors.Is(err, fs.ErrNotExist) || !errors.As(err, new(syscall.Errno))) {
+			err = fmt.Errorf("%w in %s: %w", storage.ErrDamaged, path, err)
+		}
+	}()
+	return read(path)
+}
+
+// database is what matters of etcd's database before it is opened.
+type database struct {
+	// applied is the last entry of the log that it holds.
+	applied  uint64
+	replicas []Replica
+}
+
+func (d *database) read(path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	} else if info.Size() == 0 {
+		return errors.New("the file is empty")
+	}
+	db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return db.View(func(tx *bbolt.Tx) error {
+		if info.Size() < tx.Size() {
+			return fmt.Errorf("the file has %d bytes, and had %d", info.Size(), tx.Size())
+		}
+		if err := walk(tx.Cursor().Bucket(), nil); err != nil {
+			return err
+		}
+		return tx.ForEach(func(name []byte, bucket *bbolt.Bucket) error {
+			return walk(bucket, func(key, value []byte) error { return d.note(name, key, value) })
+		})
+	})
+}
+
+// walk checks that a bucket's keys are in order, and that each can be found.
+func walk(bucket *bbolt.Bucket, visit func(key, value []byte) error) error {
+	var last []byte
+	finder := bucket.Cursor()
+	return bucket.ForEach(func(key, value []byte) error {
+		if found, _ := finder.Seek(key); !bytes.Equal(found, key) || bytes.Compare(last, key) >= 0 {
+			return errors.New("its keys are out of order")
+		}
+		if last = key; visit == nil {
+			return nil
+		}
+		return visit(key, value)
+	})
+}
+
+func (d *database) note(bucket, key, value []byte) (err error) {
+	switch {
+	case bytes.Equal(bucket, schema.Meta.Name()) && bytes.Equal(key, schema.MetaConsistentIndexKeyName):
+		d.applied = binary.BigEndian.Uint64(value)
+	case bytes.Equal(bucket, schema.Members.Name()):
+		var member membership.Member
+		if err = json.Unmarshal(value, &member); err == nil {
+			d.replicas = append(d.replicas, replicaOf(&member))
+		}
+	case bytes.Equal(bucket, schema.Key.Name()):
+		err = proto.Unmarshal(value, new(mvccpb.KeyValue))
+	}
+	return err
+}
+
+// checkLog reads etcd's log, which must reach as far as the database.
+func (d *database) checkLog(dir string) error {
+	snapshots, err := wal.ValidSnapshotEntries(zap.NewNop(), dir)
+	if err != nil {
+		return err
+	}
+	start := new(walpb.Snapshot)
+	if len(snapshots) > 0 {
+		start = snapshots[len(snapshots)-1]
+	}
+	log, err := wal.OpenForRead(zap.NewNop(), dir, start)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	_, _, entries, err := log.ReadAll()
+	if last := start.GetIndex() + uint64(len(entries)); err == nil && last < d.applied {
+		return fmt.Errorf("it ends at entry %d, and had %d", last, d.applied)
+	}
+	return err
+}
