@@ -22,7 +22,7 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(command.Serve(), ctl.Command(), bench.Command(), replay.Command(), command.Convert(), migrate.Command(), command.Version())
+	root.AddCommand(command.Serve(), ctl.Command(), bench.Command(), replay.Command(), command.Convert(), command.Recover(), migrate.Command(), command.Version())
 	if linked := ctl.Program(filepath.Base(os.Args[0])); linked != nil {
 		root = linked
 	}

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"fmt"
 	"log/slog"
 	"os"
@@ -29,18 +28,14 @@ func Convert() *cobra.Command {
 		Example: "  warren convert --data-dir /var/lib/warren --engine segment",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			given := make(map[string]string)
-			if file != "" {
-				given[config.FileFlag] = file
-			}
-			c, err := config.Load(given, os.Getenv)
+			path, err := findDataDir(dataDir, file)
 			if err != nil {
 				return err
 			}
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
 			progress, sometimes := command.ErrOrStderr(), rate.Sometimes{Interval: time.Second}
-			err = server.Convert(ctx, cmp.Or(dataDir, c.DataDir), engine, slog.New(slog.NewTextHandler(progress, nil)), func(p enginecopy.Progress) {
+			err = server.Convert(ctx, path, engine, slog.New(slog.NewTextHandler(progress, nil)), func(p enginecopy.Progress) {
 				sometimes.Do(func() {
 					fmt.Fprintf(progress, "copied %s, %d of %d logs\n", humanize.IBytes(uint64(p.Bytes)), p.LogsDone, p.Logs)
 				})

@@ -13,12 +13,14 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/warrenmq/warren/cluster"
 	"github.com/warrenmq/warren/node/internal/config"
 	"github.com/warrenmq/warren/node/internal/server"
+	"github.com/warrenmq/warren/storage"
 )
 
 // Serve returns `warren serve`.
@@ -88,6 +90,9 @@ func serve(ctx context.Context, c config.Config, logger *slog.Logger) error {
 	ready := slog.NewRecord(time.Now(), slog.LevelInfo, "Server startup complete", 0)
 	ready.Add("took", time.Since(started).Round(time.Millisecond))
 	_ = logger.Handler().Handle(ctx, ready) // as with any log line
+	if _, err := daemon.SdNotify(false, daemon.SdNotifyReady); err != nil {
+		logger.Warn("cannot tell systemd that the node is ready", "error", err)
+	}
 
 	select {
 	case <-ctx.Done():
@@ -103,7 +108,7 @@ func serve(ctx context.Context, c config.Config, logger *slog.Logger) error {
 		}
 	}
 	stopListening() // a second signal ends the process at once
-	if err := node.Close(); errors.Is(err, cluster.ErrRefused) {
+	if err := node.Close(); errors.Is(err, cluster.ErrRefused) || errors.Is(err, storage.ErrDamaged) {
 		return err
 	} else if err != nil {
 		return fmt.Errorf("%w; the node has stopped, and will recover what it confirmed when it is started on a working disk", err)

@@ -2,6 +2,7 @@ package ctl
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/spf13/pflag"
@@ -18,6 +19,8 @@ var replicaVerbs = []verb{
 		example: "grow warren@d.example all --queue-pattern '^orders'", run: func(c *call) error { return resize(c, "grow", "Growing") }},
 	{use: "shrink NODE", short: "Take every replica from a node", flags: resizeFlags,
 		example: "shrink warren@a.example", run: func(c *call) error { return resize(c, "shrink", "Shrinking") }},
+	{use: "force_shrink_member_to_current_member QUEUE", short: "Carry on a queue that has lost its majority from this node's replica alone",
+		example: "force_shrink_member_to_current_member orders", run: forceShrink},
 	{use: "rebalance [all|quorum|stream]", aliases: []string{"post_upgrade"}, short: "Spread the leaders evenly", flags: patternFlags, run: rebalance},
 }
 
@@ -65,17 +68,35 @@ func resizeOne(c *call, method, action, doing string) error {
 
 func resize(c *call, action, doing string) error {
 	c.say("%s quorum queues and streams on %s ...", doing, c.args[0])
-	var results, rows []object
-	chosen, failed := c.selection(), 0
+	var results []object
+	chosen := c.selection()
 	chosen["node"], chosen["strategy"] = c.args[0], c.arg(1)
 	if err := c.patiently(post, "warren/"+action, chosen, &results); err != nil {
 		return err
 	}
+	return c.showResizings(results, c.on("errors-only"))
+}
+
+func forceShrink(c *call) error {
+	c.say("Making this node's replica the only one of %s ...", c.args[0])
+	exactly := func(name string) string { return "^" + regexp.QuoteMeta(name) + "$" }
+	var results []object
+	if err := c.patiently(post, "warren/force-shrink", object{"vhost_pattern": exactly(c.vhost), "queue_pattern": exactly(c.args[0])}, &results); err != nil {
+		return err
+	} else if len(results) == 0 {
+		return failf(exitBadData, "no quorum queue or stream '%s' in vhost '%s'", c.args[0], c.vhost)
+	}
+	return c.showResizings(results, false)
+}
+
+func (c *call) showResizings(results []object, errorsOnly bool) error {
+	var rows []object
+	failed := 0
 	for _, result := range results {
 		if result["result"] = "ok"; result["error"] != nil {
 			result["result"] = result["error"]
 			failed++
-		} else if c.on("errors-only") {
+		} else if errorsOnly {
 			continue
 		}
 		rows = append(rows, result)

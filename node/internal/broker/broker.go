@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/warrenmq/warren/cluster/metadata"
@@ -48,6 +49,8 @@ type Options struct {
 	// Fail is told that the node cannot go on. It must not block.
 	Fail func(error)
 
+	// Discarded lists the queues to delete unopened, as their only copy is damaged.
+	Discarded []metadata.ID
 	// Seed is what a new broker starts with.
 	Seed Seed
 	// LoopbackUsers may log in from this machine only.
@@ -79,6 +82,8 @@ type Broker struct {
 	sizes    sizeMeter
 	placer   placement.Placer
 	drain    drainState
+	// vacating says that the node is giving its replicas away, to leave the cluster.
+	vacating atomic.Bool
 	// replyQueues holds the queue behind each of this node's reply addresses.
 	replyQueues sync.Map
 

@@ -76,6 +76,8 @@ func (b *Broker) Vacate(ctx context.Context, leave func() error) (err error) {
 	if err := b.checkClassicUnused(); err != nil {
 		return err
 	}
+	b.vacating.Store(true)
+	defer func() { b.vacating.Store(err == nil) }()
 	if err := b.moveReplicasAway(ctx); err != nil {
 		return err
 	}

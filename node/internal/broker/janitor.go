@@ -26,6 +26,7 @@ type janitor struct {
 	doomed  []*metadata.Queue
 	retired []*metadata.Tombstone
 	settled []settledGroup
+	damaged []damagedReplica
 	// repairs has an element for each request to look for queues with too few replicas.
 	repairs []struct{}
 }
@@ -93,6 +94,7 @@ func (j *janitor) start() {
 // sweep does all that is waiting. One goroutine at a time calls it.
 func (j *janitor) sweep() error {
 	for _, do := range []func() error{
+		chore(j, &j.damaged, j.broker.evict),
 		chore(j, &j.doomed, func(c *metadata.Change, records []*metadata.Queue) { deleteQueues(c, records...) }),
 		chore(j, &j.retired, func(c *metadata.Change, tombstones []*metadata.Tombstone) {
 			for _, tombstone := range tombstones {

@@ -90,6 +90,10 @@ func (b *Broker) withdraw(record metadata.Record) error {
 		v.exchanges.Delete(r.Name)
 	case *metadata.Binding:
 		b.vhost(r.VHost).routes.Unbind(r.Source, routingBinding(r))
+	case *metadata.Tombstone:
+		if r.Node == b.Node && b.servedByID(r.Queue) != nil && !b.vacating.Load() {
+			b.janitor.repair() // the node may now take a new replica in the place of a damaged one
+		}
 	}
 	return nil
 }
@@ -101,7 +105,7 @@ func (b *Broker) adoptQueue(record *metadata.Queue) error {
 	if q := v.routes.Queue(record.Name); q != nil {
 		return b.followGroup(q, record)
 	}
-	if b.outlived(record) {
+	if b.outlived(record) || b.discarded(record) {
 		b.janitor.doom(record)
 		return nil
 	}

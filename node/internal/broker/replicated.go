@@ -9,6 +9,7 @@ import (
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/raftlog"
+	"github.com/warrenmq/warren/storage"
 	"github.com/warrenmq/warren/storage/queue"
 	"github.com/warrenmq/warren/storage/remote"
 	"github.com/warrenmq/warren/stream"
@@ -18,6 +19,7 @@ import (
 type client interface {
 	queue.Queue
 	Move(nodes []uint64)
+	Reset()
 	End(cause error)
 }
 
@@ -41,6 +43,10 @@ func (b *Broker) followGroup(q *servedQueue, record *metadata.Queue) (err error)
 	if record.Group == nil {
 		return nil
 	}
+	if q.forced != record.Group.Forced {
+		q.forced = record.Group.Forced
+		q.client.Reset() // the queue may have gone back to before what the client has heard
+	}
 	if q.client.Move(nodeNumbers(record.Nodes)); !slices.Contains(record.Nodes, b.Node) {
 		return nil
 	}
@@ -55,13 +61,18 @@ func (b *Broker) followGroup(q *servedQueue, record *metadata.Queue) (err error)
 				b.Logger.Info("a queue has the replicas that it should", "queue", record.Name, "vhost", record.VHost, "replicas", replicas)
 				b.janitor.settle(record, version)
 			},
+			Damaged: func(err error) { b.replaceReplica(record, err) }, Forced: placement.Forced(record, b.Node),
 		})
-		if err != nil {
+		if errors.Is(err, storage.ErrDamaged) {
+			b.replaceReplica(record, err)
+			return nil
+		} else if err != nil {
 			return err
 		}
 		b.hold(record.ID, held)
 	}
 	if record.Group.Version > 0 {
+		held.group.Force(placement.Forced(record, b.Node))
 		held.group.SetMembers(placement.Members(record), record.Group.Version)
 	}
 	return nil

@@ -22,6 +22,8 @@ type servedQueue struct {
 	meter         protocol.Meter
 	// client is nil for a classic queue on this node.
 	client client
+	// forced is [metadata.Group.Forced], as the client knows it.
+	forced uint64
 	// forReplies marks the queue behind a direct reply-to address. Its record is
 	// not in the metadata, and a client can only publish to it.
 	forReplies     bool
@@ -69,7 +71,7 @@ func (b *Broker) openClassic(q *servedQueue) error {
 	id := uint64(q.record.ID)
 	opened, err := b.Classic.Open(classic.Definition{ID: id, Name: q.String(), Durable: q.record.Durable, Settings: *q.settings(), Host: q})
 	if err != nil {
-		return err
+		return blame(q.record, err)
 	}
 	q.Queue = opened
 	b.hold(q.record.ID, holding{

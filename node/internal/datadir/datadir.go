@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/storage"
 )
 
 // Version is the format that this version of warren writes.
@@ -36,6 +38,18 @@ type format struct {
 	Engine  string `json:"engine"`
 	// Node is the node's identity, which outlasts any change of its name or address.
 	Node metadata.ID `json:"node"`
+	// Whole says that the node has started, and so has made all of the directory's parts.
+	Whole     bool          `json:"whole,omitempty"`
+	Discarded []metadata.ID `json:"discarded,omitempty"`
+	// Checksum covers the rest. The first versions wrote none.
+	Checksum uint32 `json:"checksum,omitempty"`
+}
+
+func (f format) sealed() format {
+	f.Checksum = 0
+	data, _ := json.Marshal(f) // cannot fail
+	f.Checksum = crc32.ChecksumIEEE(data)
+	return f
 }
 
 // Dir is an open data directory.
@@ -45,6 +59,7 @@ type Dir struct {
 	// Engine is the storage engine that holds the messages.
 	Engine string
 	lock   *os.File
+	stored format
 }
 
 // OpenExisting locks a directory that a node has used.
@@ -103,13 +118,13 @@ func (d *Dir) checkFormat(engine string) error {
 	switch err := json.Unmarshal(data, &found); {
 	case found.Version > Version:
 		return fmt.Errorf("its format is version %d, newer than this warren's %d: run a newer warren", found.Version, Version)
-	case err != nil, found.Version < 1, found.Node == 0:
-		return fmt.Errorf("its file %q is damaged: restore it from a backup", formatFile)
+	case err != nil, found.Version < 1, found.Node == 0, found.Checksum != 0 && found.Checksum != found.sealed().Checksum:
+		return fmt.Errorf("%w in its file %q", storage.ErrDamaged, formatFile)
 	case engine != "" && found.Engine != engine:
 		return fmt.Errorf("it was made with storage.engine = %s, and the setting is now %s: "+
 			"set it back, or run warren convert", found.Engine, engine)
 	}
-	d.Node, d.Engine = found.Node, found.Engine
+	d.Node, d.Engine, d.stored = found.Node, found.Engine, found
 	return nil
 }
 
@@ -127,7 +142,12 @@ func (d *Dir) create(engine string) error {
 // SetEngine records, in one atomic step, which engine holds the messages.
 func (d *Dir) SetEngine(engine string) error {
 	d.Engine = engine
-	data, _ := json.Marshal(format{Version, engine, d.Node}) // cannot fail
+	return d.saveFormat()
+}
+
+func (d *Dir) saveFormat() error {
+	d.stored.Version, d.stored.Engine, d.stored.Node = Version, d.Engine, d.Node
+	data, _ := json.Marshal(d.stored.sealed()) // cannot fail
 	return d.WriteFile(formatFile, append(data, '\n'))
 }
 

@@ -22,6 +22,7 @@ var replicaRoutes = []Route{
 	{get, "/api/warren/queues/{vhost}/{name}/replicas", Management, listReplicas},
 	{post, "/api/warren/grow", Administrator, func(r *request) (any, error) { return resizeMany(r, true) }},
 	{post, "/api/warren/shrink", Administrator, func(r *request) (any, error) { return resizeMany(r, false) }},
+	{post, "/api/warren/force-shrink", Administrator, forceShrink},
 	{post, "/api/warren/rebalance", Administrator, rebalance},
 }
 
@@ -68,9 +69,6 @@ func (r *request) resizeAll(s selection, grow bool) ([]broker.Resizing, error) {
 		return nil, err
 	}
 	results, err := r.resize(cmp.Or(r.path["node"], s.Node), grow, chosen)
-	slices.SortFunc(results, func(a, b broker.Resizing) int {
-		return cmp.Or(cmp.Compare(a.Queue.VHost, b.Queue.VHost), cmp.Compare(a.Queue.Name, b.Queue.Name))
-	})
 	return slices.DeleteFunc(results, func(result broker.Resizing) bool { return needless(result.Err) }), err
 }
 
@@ -108,13 +106,31 @@ func resizeQuorumQueues(r *request, grow bool) (any, error) {
 
 func resizeMany(r *request, grow bool) (any, error) {
 	results, err := r.resizeAll(selection{}, grow)
+	return describeResizings(results), err
+}
+
+func forceShrink(r *request) (any, error) {
+	chosen, err := r.decodeSelection(new(selection))
+	if err != nil {
+		return nil, err
+	}
+	ctx, release := r.waiting()
+	defer release()
+	results, err := r.Broker.ForceShrink(ctx, chosen)
+	return describeResizings(results), refusalOf(err)
+}
+
+func describeResizings(results []broker.Resizing) any {
+	slices.SortFunc(results, func(a, b broker.Resizing) int {
+		return cmp.Or(cmp.Compare(a.Queue.VHost, b.Queue.VHost), cmp.Compare(a.Queue.Name, b.Queue.Name))
+	})
 	return each(func(result broker.Resizing) any {
 		described := object{"vhost": result.Queue.VHost, "name": result.Queue.Name, "size": result.Size, "error": nil}
 		if result.Err != nil {
 			described["error"] = result.Err.Error()
 		}
 		return described
-	})(results), err
+	})(results)
 }
 
 func rebalance(r *request) (any, error) {

@@ -7,8 +7,6 @@ import (
 	"log/slog"
 	"os"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
-
 	"github.com/warrenmq/warren/node/internal/datadir"
 	"github.com/warrenmq/warren/storage"
 	"github.com/warrenmq/warren/storage/enginecopy"
@@ -26,7 +24,7 @@ func openEngine(dir *datadir.Dir, name string, open storage.Opener, logger *slog
 			return nil, fmt.Errorf("the data directory %s needs the storage engine %q, which this program lacks", dir.Path, name)
 		}
 	}
-	return open(storage.Options{Dir: dir.Messages(name), FS: vfs.Default, Logger: logger})
+	return open(storage.Options{Dir: dir.Messages(name), FS: newDisk(logger), Logger: logger})
 }
 
 func (s *Server) openEngine(dir *datadir.Dir) (storage.Engine, error) {
@@ -51,6 +49,9 @@ func Convert(ctx context.Context, path, engine string, logger *slog.Logger, repo
 		return err
 	}
 	defer dir.Close()
+	if err := dir.CheckWhole(); err != nil {
+		return err
+	}
 	if dir.Engine != engine {
 		if err := copyMessages(ctx, dir, engine, logger, report); err != nil {
 			return errors.Join(fmt.Errorf("%w; the node still uses %s", err, dir.Engine), os.RemoveAll(dir.Messages(engine)))

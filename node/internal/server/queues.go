@@ -1,8 +1,6 @@
 package server
 
 import (
-	"github.com/cockroachdb/pebble/v2/vfs"
-
 	"github.com/warrenmq/warren/cluster/carrier"
 	"github.com/warrenmq/warren/node/internal/broker"
 	"github.com/warrenmq/warren/node/internal/datadir"
@@ -29,7 +27,7 @@ func (s *Server) openStores(dir *datadir.Dir, engine storage.Engine) (stores bro
 	stores.Board = carrier.Forwarding(transport, node, s.logger)
 	groups, stopGroups := carrier.Raft(transport, raftlog.Options{Node: node, Logger: s.logger, TailBudget: budget / 2, Fail: s.fail})
 	stores.Quorum = &quorum.Store{Engine: engine, Groups: groups, Board: stores.Board, MemoryBudget: budget}
-	stores.Streams = &stream.Store{FS: vfs.Default, Dir: dir.Streams(), Groups: groups, Board: stores.Board, Logger: s.logger}
+	stores.Streams = &stream.Store{FS: newDisk(s.logger), Dir: dir.Streams(), Groups: groups, Board: stores.Board, Logger: s.logger}
 	s.closers = append(s.closers, stores.Streams.Close)
 	s.onClose(stores.Quorum.Wait)
 	s.onClose(stopGroups)

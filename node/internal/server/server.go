@@ -91,7 +91,7 @@ func (s *Server) takeApart() error {
 	if s.Left() || s.Stopped() {
 		return errors.Join(faults...)
 	}
-	return cmp.Or(context.Cause(s.failed), errors.Join(faults...)) // what follows from a failure is no news
+	return s.advise(cmp.Or(context.Cause(s.failed), errors.Join(faults...))) // what follows from a failure is no news
 }
 
 func (s *Server) onClose(closer func()) {
@@ -110,6 +110,9 @@ func (s *Server) assemble(ctx context.Context) error {
 	s.onClose(dir.Close)
 	s.logger.Info("starting", "version", Version(), "node", s.Name, "data", dir.Path, "engine", dir.Engine)
 
+	if err := dir.CheckWhole(); err != nil {
+		return err
+	}
 	engine, err := s.openEngine(dir)
 	if err != nil {
 		return err
@@ -118,6 +121,9 @@ func (s *Server) assemble(ctx context.Context) error {
 		return err
 	}
 	s.onClose(s.cluster.Close)
+	if err := dir.MarkWhole(); err != nil {
+		return err
+	}
 	alarms := alarm.Start(alarm.Options{
 		Dir: dir.Path, MaxMemory: MemoryWatermark(c), MinFreeDisk: c.DiskFreeLimit.Bytes(totalMemory(c)),
 		Logger: s.logger, Changed: s.cluster.SetAlarm,
@@ -131,7 +137,7 @@ func (s *Server) assemble(ctx context.Context) error {
 	}
 	b := broker.New(broker.Options{
 		Node: dir.Node, Metadata: s.cluster.Metadata, Transport: s.cluster.Transport, Stores: stores,
-		Alarms: s.cluster, Logger: s.logger, Fail: s.fail,
+		Alarms: s.cluster, Logger: s.logger, Fail: s.fail, Discarded: dir.Discarded(),
 		Seed:          s.seed(),
 		LoopbackUsers: c.LoopbackUsers, ConnectionMax: int(c.ConnectionMax), ConsumerTimeout: c.ConsumerTimeout,
 		DefaultQueueType: queue.Type(c.DefaultQueueType), Locator: c.QueueLeaderLocator,

@@ -1,0 +1,200 @@
+package clustertest
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/node/internal/testnode"
+	"github.com/warrenmq/warren/storage/damagetest"
+)
+
+var stream = amqp.Table{"x-queue-type": "stream"}
+
+// rot flips a bit wherever a stopped node has stored the text.
+func rot(t *testing.T, node *testnode.Node, text string) {
+	t.Helper()
+	hits := 0
+	for _, path := range damagetest.Files(t, vfs.Default, node.DataDir) {
+		if strings.Contains(string(damagetest.Content(t, vfs.Default, path)), text) {
+			damagetest.FlipIn(text).Apply(t, vfs.Default, path)
+			hits++
+		}
+	}
+	require.Positive(t, hits)
+}
+
+// cutLastByte shortens the last file that matches a pattern.
+func cutLastByte(t *testing.T, node *testnode.Node, pattern string) {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(node.DataDir, pattern))
+	require.NoError(t, err)
+	path := paths[len(paths)-1]
+	damagetest.Cut(len(damagetest.Content(t, vfs.Default, path))-1).Apply(t, vfs.Default, path)
+}
+
+// requireStop starts a node that must stop, with words that say why and what to do.
+func requireStop(t *testing.T, node *testnode.Node, phrases ...string) {
+	t.Helper()
+	node.Launch()
+	require.NotZero(t, node.AwaitExit())
+	for _, phrase := range phrases {
+		require.Contains(t, node.Stderr(), phrase)
+	}
+}
+
+func recoverNode(t *testing.T, node *testnode.Node, flags ...string) string {
+	t.Helper()
+	output, status := testnode.Run(t, "warren", append([]string{"recover", "--data-dir", node.DataDir}, flags...)...)
+	require.Zero(t, status, output)
+	return output
+}
+
+func (c client) replay(stream string) <-chan amqp.Delivery {
+	c.t.Helper()
+	require.NoError(c.t, c.Qos(100, 0, false))
+	deliveries, err := c.Consume(stream, "", false, false, false, false, amqp.Table{"x-stream-offset": "first"})
+	require.NoError(c.t, err)
+	return deliveries
+}
+
+func (c client) publishAll(queue string, bodies ...string) {
+	c.t.Helper()
+	for _, body := range bodies {
+		require.True(c.t, c.publish(queue, body))
+	}
+}
+
+func expectBodies(t *testing.T, deliveries <-chan amqp.Delivery, bodies ...string) {
+	t.Helper()
+	for _, body := range bodies {
+		delivery := testnode.Receive(t, deliveries)
+		require.Equal(t, body, string(delivery.Body))
+		require.NoError(t, delivery.Ack(false))
+	}
+}
+
+// awaitReplicas waits until a queue has that many replicas, which all vote and have the same log.
+func awaitReplicas(t *testing.T, node *testnode.Node, queue string, count int) {
+	t.Helper()
+	voter := regexp.MustCompile(`\t(?:leader|follower)\tvoter\t(\d+)\t`)
+	testnode.Eventually(t, queue+" has "+strconv.Itoa(count)+" replicas in step", func() bool {
+		status, _ := operate(node, "quorum_status "+queue)
+		voters := voter.FindAllStringSubmatch(status, -1)
+		for _, v := range voters {
+			if v[1] != voters[0][1] {
+				return false
+			}
+		}
+		return len(voters) == count && strings.Count(status, "warren@") == count
+	})
+}
+
+func TestDamagedReplicasAreRebuiltFromTheirPeers(t *testing.T) {
+	t.Parallel()
+	nodes := testnode.StartCluster(t, 3, testnode.Options{Config: []string{"storage.engine = segment"}})
+	victim, others := nodes[0], nodes[1:]
+	c := connect(t, victim)
+	for name, arguments := range map[string]amqp.Table{"orders": quorum, "events": stream} {
+		c.declare(name, arguments)
+		c.publishAll(name, "a", "rotten "+name, "b")
+		awaitReplicas(t, victim, name, 3)
+	}
+	victim.Kill()
+	rot(t, victim, "rotten orders")
+	cutLastByte(t, victim, "streams/*/*.segment")
+
+	victim.Start()
+	for _, name := range []string{"orders", "events"} {
+		victim.AwaitLog(`on one of them" queue=` + name)
+		connect(t, victim).publishAll(name, "c")
+		awaitReplicas(t, victim, name, 3)
+	}
+
+	// All that is served from here on comes from the rebuilt replicas.
+	for _, other := range others {
+		_, err := operate(victim, "shrink warren@"+other.Bind)
+		require.NoError(t, err)
+	}
+	expectBodies(t, connect(t, victim).consume("orders"), "a", "rotten orders", "b", "c")
+	expectBodies(t, connect(t, victim).replay("events"), "a", "rotten events", "b", "c")
+}
+
+func TestNodeThatHasLostAPartOfItsDirectoryDoesNotVote(t *testing.T) {
+	t.Parallel()
+	nodes := testnode.StartCluster(t, 3, testnode.Options{Config: []string{"storage.engine = pebble"}})
+	victim := nodes[0]
+	c := connect(t, nodes[1])
+	c.declare("orders", quorum)
+	c.publishAll("orders", "a")
+	victim.Kill()
+	for _, part := range []string{"metadata", "messages", "streams"} {
+		path := filepath.Join(victim.DataDir, part)
+		require.NoError(t, os.Rename(path, path+".away"))
+		requireStop(t, victim, path, "is missing", "warren ctl forget_cluster_node warren@"+victim.Bind)
+		require.NoError(t, os.Rename(path+".away", path))
+	}
+	output, status := testnode.Run(t, "warren", "recover", "--data-dir", victim.DataDir, "--discard-messages")
+	require.NotZero(t, status)
+	require.Contains(t, output, "one of 3 in a cluster")
+
+	// With an empty disk it must not complete a majority for the node that lags.
+	require.NoError(t, os.RemoveAll(victim.DataDir))
+	nodes[1].Kill()
+	requireStop(t, victim, "belongs to a member with another data directory")
+
+	nodes[1].Start()
+	testnode.Eventually(t, "the old node is forgotten", func() bool {
+		_, err := operate(nodes[2], "forget_cluster_node warren@"+victim.Bind)
+		return err == nil || strings.Contains(err.Error(), "no node")
+	})
+	victim.Start()
+	awaitReplicas(t, victim, "orders", 3)
+	expectBodies(t, connect(t, victim).consume("orders"), "a")
+}
+
+func TestLoneNodeSaysWhatIsDamagedAndHowToGoOn(t *testing.T) {
+	t.Parallel()
+	node := testnode.Start(t, testnode.Options{Config: []string{"storage.engine = segment"}})
+	c := connect(t, node)
+	for name, arguments := range map[string]amqp.Table{"classic": nil, "orders": quorum, "events": stream} {
+		c.declare(name, arguments)
+		c.publishAll(name, "a", "rotten "+name, "b")
+	}
+	c.publishAll("classic", "cut off")
+	node.Kill()
+
+	format := filepath.Join(node.DataDir, "format")
+	damagetest.FlipIn("segment").Apply(t, vfs.Default, format)
+	requireStop(t, node, `damaged in its file "format"`, "from a backup")
+	damagetest.FlipIn("segmenu").Apply(t, vfs.Default, format)
+
+	cutLastByte(t, node, "messages/segment/*.segment")
+	requireStop(t, node, "is damaged in", "warren recover --help")
+	recoverNode(t, node, "--accept-truncation")
+
+	rot(t, node, "rotten classic")
+	rot(t, node, "rotten orders")
+	requireStop(t, node, "queue 'orders'", "No other node has this queue")
+	recoverNode(t, node, strings.Fields(regexp.MustCompile(`--discard-queue \w+`).FindString(node.Stderr()))...)
+
+	node.Start()
+	_, err := inspect(t, node, "orders")
+	require.ErrorContains(t, err, "NOT_FOUND")
+	expectBodies(t, connect(t, node).consume("classic"), "a", "b")
+	require.Zero(t, node.Terminate())
+
+	require.NoError(t, os.RemoveAll(filepath.Join(node.DataDir, "messages")))
+	recoverNode(t, node, "--discard-messages")
+	node.Start()
+	connect(t, node).publishAll("classic", "c")
+	expectBodies(t, connect(t, node).consume("classic"), "c")
+	expectBodies(t, connect(t, node).replay("events"), "a", "rotten events", "b")
+}
