@@ -2,6 +2,7 @@ package quorum
 
 import (
 	"bytes"
+	"math"
 	"time"
 
 	"github.com/warrenmq/warren/storage/codec"
@@ -11,6 +12,9 @@ import (
 
 // tickGapMillis is the least time between two entries that only let time pass.
 const tickGapMillis = 5
+
+// longestWaitMillis keeps a timer's duration from overflowing.
+const longestWaitMillis = statemachine.Time(math.MaxInt64 / time.Millisecond)
 
 // awaitingEntry, as a timer's due time, says that the entry for it has been proposed.
 const awaitingEntry statemachine.Time = 0
@@ -51,7 +55,7 @@ func (q *Replica) setTimer() {
 		return
 	}
 	q.timerDue = due
-	if wait := time.Until(time.UnixMilli(int64(due))); q.timer == nil {
+	if wait := time.Duration(min(due-q.sessions.Clock(), longestWaitMillis)) * time.Millisecond; q.timer == nil {
 		q.timer = time.AfterFunc(wait, func() { q.Do(func() { q.propose(tick) }) })
 	} else {
 		q.timer.Reset(wait)

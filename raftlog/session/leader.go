@@ -67,7 +67,7 @@ func (t *Table) accept(from uint64, request *remote.Request) {
 		if request.Sequence == l.proposed+1 {
 			l.proposed++
 			t.queue.Prepare(&request.Command)
-			t.group.Propose(request.AppendHead(request.Append(head(from))), request.Data)
+			t.group.Propose(request.AppendHead(request.Append(t.head(from))), request.Data)
 		}
 	case request.Verb == remote.Open && (leader == 0 || leader == t.board.Node()):
 		if t.early == nil {
@@ -145,7 +145,7 @@ func (t *Table) lookForAbsent() {
 		}
 		t.redirect(s.node, s.id)
 		if t.absences[s.node]++; t.absences[s.node] >= patrolsWhileUp || t.absences[s.node] >= patrolsWhileDown && !t.board.Up(s.node) {
-			t.group.Propose(codec.Append(head(expiryNode), s.node))
+			t.group.Propose(codec.Append(t.head(expiryNode), s.node))
 		}
 	}
 	t.startPatrol()

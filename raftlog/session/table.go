@@ -53,6 +53,8 @@ type Table struct {
 	sessions []*session
 	// The rest is not replicated.
 	lines []*line
+	// clockOrigin is what Clock would have read at started, in microseconds.
+	clockOrigin int64
 	// proposedBefore holds each node's latest line in this term, open or not.
 	proposedBefore map[uint64]*line
 	early          map[uint64]*remote.Request // by node: requests to open, made during an election
@@ -84,15 +86,27 @@ func (t *Table) session(node uint64) *session {
 	return nil
 }
 
-func head(node uint64) []byte {
-	return codec.Append(make([]byte, 0, 96), uint64(time.Now().UnixMilli()), node)
+// started is the origin of the monotonic clock.
+var started = time.Now()
+
+// Clock returns the time for a new entry. That is the wall clock's, unless some
+// leader's has been ahead of it: the queue's time then runs on from there, and does not wait.
+func (t *Table) Clock() statemachine.Time {
+	now := time.Now()
+	elapsed := now.Sub(started).Microseconds()
+	t.clockOrigin = max(t.clockOrigin, now.UnixMicro()-elapsed, int64(t.Now)*1000-elapsed)
+	return statemachine.Time((t.clockOrigin + elapsed) / 1000)
+}
+
+func (t *Table) head(node uint64) []byte {
+	return codec.Append(make([]byte, 0, 96), uint64(t.Clock()), node)
 }
 
 // ownNode and expiryNode stand in for a node in entries that come from none.
 const ownNode, expiryNode = 0, 1 << 63
 
 // Propose proposes a command of the queue's own: see [raftlog.Group.Propose].
-func (t *Table) Propose(command []byte) bool { return t.group.Propose(head(ownNode), command) }
+func (t *Table) Propose(command []byte) bool { return t.group.Propose(t.head(ownNode), command) }
 
 // Apply is for [raftlog.Machine.Apply].
 func (t *Table) Apply(index uint64, data []byte) {
@@ -144,7 +158,8 @@ func (t *Table) admit(node uint64, stamp remote.Stamp) {
 		*s = session{node: node, id: stamp.Session}
 	}
 	if s.taken = stamp.Sequence; stamp.Heard > s.heard {
-		s.outbox, s.heard = slices.Delete(s.outbox, 0, int(stamp.Heard-s.heard)), stamp.Heard
+		// A node can have heard more than there is, if the group was forced to a replica that lagged.
+		s.outbox, s.heard = slices.Delete(s.outbox, 0, min(int(stamp.Heard-s.heard), len(s.outbox))), stamp.Heard
 	}
 }
 

@@ -108,8 +108,8 @@ func (q *Queue) deliver(w *work) {
 
 // schedule sets the queue's one timer for its next deadline.
 func (q *Queue) schedule(now statemachine.Time) {
-	if q.journal.due == statemachine.Never && (q.journal.pending() || q.checkpointDue()) {
-		q.journal.due = now + flushDelayMillis
+	if q.journal.due != statemachine.Never || q.journal.pending() || q.checkpointDue() {
+		q.journal.due = min(q.journal.due, now+flushDelayMillis) // also if the clock has been set back
 	}
 	due := min(q.machine.Deadline(), q.journal.due)
 	if due >= q.timerDue {
