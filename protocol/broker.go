@@ -130,6 +130,18 @@ type Binding struct {
 type Consumption struct {
 	queue.Subscription
 	AckTimeout time.Duration
+	// TakesTurns marks a consumer that acknowledges, of a queue with a single active consumer.
+	TakesTurns bool
+}
+
+// Halt stops the deliveries of a consumer whose client is going. One that takes turns keeps
+// its turn until Close, so that the next gets what it returns before any later message.
+func (c Consumption) Halt() {
+	if c.TakesTurns {
+		c.Grant(queue.Halt())
+	} else {
+		c.Cancel()
+	}
 }
 
 // Publisher gathers messages, and hands them to their queues in batches.

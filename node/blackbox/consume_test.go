@@ -139,6 +139,19 @@ func TestSingleActiveConsumerHandsOverInOrder(t *testing.T) {
 	require.Equal(t, []string{"c"}, third.take(1))
 }
 
+func TestNextActiveConsumerFirstGetsWhatAClosedChannelHeld(t *testing.T) {
+	t.Parallel()
+	c := connect(t)
+	queue := c.queue(amqp.Table{"x-single-active-consumer": true})
+	leaver := c.channel()
+	c.must(leaver.Qos(1, 0, false))
+	first, second := leaver.consume(queue, nil), c.consume(queue, nil)
+	c.publish(queue, "held", "next")
+	require.Equal(t, []string{"held"}, first.take(1))
+	c.must(leaver.Close())
+	require.Equal(t, []string{"held", "next"}, second.take(2))
+}
+
 func TestOverdueDeliveryClosesItsChannelAndIsRequeued(t *testing.T) {
 	t.Parallel()
 	deliberateDifference(t, "looks for overdue deliveries once a minute")

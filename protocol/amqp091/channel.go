@@ -32,6 +32,8 @@ type channel struct {
 	prefetch    int // for consumers to come
 	settlements []wire091.Settlement
 	settled     []settledRun
+	// halted holds the consumers that keep their turns until the channel is shut.
+	halted []*consumer
 
 	// The rest is guarded by the connection's mutex, which the reader needs only
 	// to write closed. So it does to set confirms, transaction and prefetch.
@@ -193,13 +195,20 @@ func (ch *channel) cancelConsumers() {
 	}
 	c.mutex.Unlock()
 	for _, consumer := range consumers {
-		consumer.Cancel()
+		if consumer.Halt(); consumer.TakesTurns {
+			ch.halted = append(ch.halted, consumer)
+		}
 	}
 }
 
 // shut stops the channel's work, and requeues what it has not acknowledged.
 func (ch *channel) shut() {
 	ch.cancelConsumers()
+	for _, consumer := range ch.halted {
+		consumer.closed = true
+		consumer.Close()
+	}
+	ch.halted = nil
 	c := ch.connection
 	c.mutex.Lock()
 	outstanding := ch.unacked

@@ -176,7 +176,7 @@ func (l *outbound) fail(cause error) {
 // stop lets the deliveries that are on their way through: with a settled link they exist nowhere else.
 func (l *outbound) stop() {
 	if l.Subscription != nil {
-		l.Cancel()
+		l.Halt()
 	}
 	l.session.connection.mutex.Lock()
 	defer l.session.connection.mutex.Unlock()

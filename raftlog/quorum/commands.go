@@ -178,10 +178,11 @@ func (q *commands) Expel(node uint64) {
 		q.tell(id, session.Event{Event: remote.Event{Kind: remote.Cancelled}})
 	}
 	// All stop before any returns its messages, which would otherwise go to the next.
-	for _, requeue := range []bool{false, true} {
-		for _, id := range ids {
-			q.machine.Cancel(step, id, requeue)
-		}
+	for _, id := range ids {
+		q.machine.Grant(step, id, queue.Halt())
+	}
+	for _, id := range ids {
+		q.machine.Cancel(step, id, true)
 	}
 	q.end(step)
 }

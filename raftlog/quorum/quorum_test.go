@@ -10,6 +10,7 @@ import (
 
 	"github.com/warrenmq/warren/storage/queue"
 	"github.com/warrenmq/warren/storage/queue/queuetest"
+	"github.com/warrenmq/warren/storage/statemachine"
 )
 
 const ampleBudget = 1 << 30
@@ -133,4 +134,32 @@ func TestNewLeaderKeepsTime(t *testing.T) {
 	queuetest.Publish(t, c.nodes[4].client, queuetest.Persistent("late"))
 	c.stop(c.leader())
 	host.ExpectDead(t, queue.Expired, "late")
+}
+
+func TestTimeRunsOnAfterALeaderWhoseClockWasAhead(t *testing.T) {
+	t.Parallel()
+	settings, host := queue.DefaultSettings(queue.Quorum), new(queuetest.Host)
+	settings.MessageTTL, settings.DeadLetterExchange = 20, new("graveyard")
+	c := startCluster(t, settings, host, ampleBudget)
+	ahead := c.leader()
+	replica := c.nodes[ahead].replica
+	replica.Do(func() { replica.sessions.Now = statemachine.Time(time.Now().Add(time.Hour).UnixMilli()) })
+	_, err := c.nodes[4].client.Status(false)
+	require.NoError(t, err)
+	c.stop(ahead)
+	queuetest.Publish(t, c.nodes[4].client, queuetest.Persistent("late"))
+	host.ExpectDead(t, queue.Expired, "late")
+}
+
+func TestNextActiveConsumerFirstGetsWhatADeadNodeHeld(t *testing.T) {
+	t.Parallel()
+	settings := queue.DefaultSettings(queue.Quorum)
+	settings.SingleActiveConsumer = true
+	c := startCluster(t, settings, new(queuetest.Host), ampleBudget)
+	survivor := c.nodes[c.leader()].client
+	queuetest.Publish(t, survivor, queuetest.Persistent("held", "next"))
+	queuetest.Subscribe(t, c.nodes[4].client, queue.SubscribeOptions{Prefetch: 1}, queue.Unlimited).Expect("held")
+	next := queuetest.Subscribe(t, survivor, queue.SubscribeOptions{}, queue.Unlimited)
+	c.stop(4)
+	next.Expect("held", "next")
 }

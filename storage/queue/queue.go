@@ -167,6 +167,9 @@ type Credit struct {
 // Unlimited is more message credit than a consumer can use.
 const Unlimited = 1 << 60
 
+// Halt is the grant that ends a consumer's deliveries for good, and leaves it subscribed.
+func Halt() Credit { return Credit{Bytes: -Unlimited} }
+
 // Outcome is how a delivery ends.
 type Outcome uint8
 

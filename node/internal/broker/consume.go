@@ -46,7 +46,7 @@ func (ch *channel) Consume(
 		if err = s.check(access.Read, metadata.ToQueue, name); err != nil {
 			c.Close()
 		}
-		consumption = protocol.Consumption{Subscription: c, AckTimeout: c.ackTimeout}
+		consumption = protocol.Consumption{Subscription: c, AckTimeout: c.ackTimeout, TakesTurns: q.settings().SingleActiveConsumer && !options.AutoAck}
 		return err
 	})
 	return consumption, err
