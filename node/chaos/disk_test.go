@@ -1,0 +1,67 @@
+//go:build chaos && linux
+
+package chaos
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+)
+
+// EXT4_IOC_SHUTDOWN stops a file system, and with EXT4_GOING_FLAGS_NOLOGFLUSH it writes nothing first.
+const shutDown, withoutFlush = 0x8004587d, 2
+
+// disk is an ext4 file system in a sparse file.
+type disk struct {
+	t          *testing.T
+	image, dir string
+}
+
+func newDisk(t *testing.T) disk {
+	parent := t.TempDir()
+	d := disk{t, filepath.Join(parent, "image"), filepath.Join(parent, "mounted")}
+	require.NoError(t, os.Mkdir(d.dir, 0o700))
+	d.format()
+	t.Cleanup(d.unmount)
+	return d
+}
+
+func (d disk) format() {
+	mustExecute(d.t, "", "mkfs.ext4", "-q", "-E", "lazy_journal_init=1", d.image, "4G")
+	d.mount()
+}
+
+func (d disk) replace() {
+	d.unmount()
+	require.NoError(d.t, os.Remove(d.image))
+	d.format()
+}
+
+// mount turns off what ext4 does to save programs that do not sync.
+func (d disk) mount() {
+	mustExecute(d.t, "", "mount", "-o", "loop,commit=600,noauto_da_alloc,noinit_itable", d.image, d.dir)
+}
+
+// unmount tries again, as a process that is being forked holds this one's files for a moment.
+func (d disk) unmount() {
+	var err error
+	within(patience, func() bool { err = unix.Unmount(d.dir, 0); return err != unix.EBUSY })
+	require.NoError(d.t, err)
+}
+
+// cutPower loses what has not been synced, and then recovers the file system as a boot would.
+func (d disk) cutPower() {
+	root, err := os.Open(d.dir)
+	require.NoError(d.t, err)
+	var own, outer unix.Stat_t
+	require.NoError(d.t, unix.Fstat(int(root.Fd()), &own))
+	require.NoError(d.t, unix.Stat(d.image, &outer))
+	require.NotEqual(d.t, outer.Dev, own.Dev, "the image is not mounted, so this would stop the host's file system")
+	require.NoError(d.t, unix.IoctlSetPointerInt(int(root.Fd()), shutDown, withoutFlush))
+	require.NoError(d.t, root.Close())
+	d.unmount()
+	d.mount()
+}

@@ -1,0 +1,177 @@
+//go:build chaos && linux
+
+package chaos
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+// step is one fault's share of a schedule. The seed decides all of it but who leads.
+type step struct {
+	*load
+	random *rand.Rand
+	// victims holds every node, in a random order. The first mostly leads the queue.
+	victims []int
+	queue   string
+}
+
+// fault leaves its damage for [cluster.mend].
+type fault struct {
+	name   string
+	strike func(step)
+}
+
+var (
+	powerCut        = fault{"cut all power", func(s step) { s.cutPower(s.victims...) }}
+	laggingMajority = fault{"make a majority of lagging nodes and one that lost power", leaveOneWitness}
+)
+
+var faults = []fault{
+	{"kill a node", func(s step) { s.kill(s.victims[0]) }},
+	{"kill a majority", func(s step) { s.kill(s.majority()...) }},
+	{"kill a node again as it recovers", killInRecovery},
+	{"cut a node's power", func(s step) { s.cutPower(s.victims[0]) }},
+	powerCut,
+	laggingMajority,
+	{"freeze a node", func(s step) { s.freeze(s.victims[0]) }},
+	{"freeze a majority", func(s step) { s.freeze(s.majority()...) }},
+	{"isolate a node", func(s step) { s.isolate(s.victims[0]) }},
+	{"split into halves", splitIntoHalves},
+	{"form a ring", formRing},
+	{"deafen a node", func(s step) { s.partition(func(_, to int) bool { return to == s.victims[0] }) }},
+	{"mute a node", func(s step) { s.partition(func(from, _ int) bool { return from == s.victims[0] }) }},
+	{"cut one link one way", func(s step) {
+		s.partition(func(from, to int) bool { return from == s.victims[0] && to == s.victims[1] })
+	}},
+	{"lose packets", func(s step) { s.filter(func(int, int) string { return lose }) }},
+	{"reset connections again and again", resetConnections},
+	{"move a replica and kill a node", moveReplica},
+	{"replace a node", replaceNode},
+}
+
+// strike brings a fault, and keeps it up for a while.
+func (l *load) strike(f fault, random *rand.Rand) {
+	s := step{l, random, random.Perm(l.size), []string{"quorum", "quorum-ordered", "stream", "stream-trimmed", "quorum-dying"}[random.IntN(5)]}
+	if random.IntN(4) > 0 {
+		at := slices.Index(s.victims, l.leader(s.queue, s.victims[0]))
+		s.victims[0], s.victims[at] = s.victims[at], s.victims[0]
+	}
+	l.note("%s: nodes %v, queue %s", f.name, s.victims, s.queue)
+	f.strike(s)
+	if random.IntN(10) == 0 {
+		s.hold(12 * time.Second) // beyond every timeout that gives a node up
+	}
+	s.hold(4 * time.Second)
+}
+
+// hold lets up to that much time pass.
+func (s step) hold(longest time.Duration) {
+	rest(s.running, longest/8+time.Duration(s.random.Int64N(int64(longest*7/8))))
+}
+
+func (s step) majority() []int { return s.victims[:s.size/2+1] }
+
+func killInRecovery(s step) {
+	for range 4 {
+		s.cutPower(s.victims[0])
+		s.start(s.victims[0])
+		s.hold(400 * time.Millisecond)
+	}
+}
+
+// leaveOneWitness leaves one node as the only one up that can have the latest messages, and only if it synced them.
+func leaveOneWitness(s step) {
+	ahead, lagging := s.majority(), s.victims[s.size/2+1:]
+	s.partition(func(from, to int) bool { return slices.Contains(lagging, from) != slices.Contains(lagging, to) })
+	s.hold(4 * time.Second)
+	s.cutPower(ahead...)
+	s.heal()
+	s.start(ahead[1])
+	s.nodes[ahead[1]].AwaitReady()
+	s.hold(4 * time.Second)
+}
+
+func splitIntoHalves(s step) {
+	half := s.victims[:s.size/2]
+	s.partition(func(from, to int) bool { return slices.Contains(half, from) != slices.Contains(half, to) })
+}
+
+// formRing lets each node reach only its neighbours. Three nodes form a line, with the second victim in the middle.
+func formRing(s step) {
+	s.partition(func(from, to int) bool {
+		distance := slices.Index(s.victims, from) - slices.Index(s.victims, to)
+		distance = max(distance, -distance)
+		return distance > 1 && (s.size == 3 || distance < s.size-1)
+	})
+}
+
+func resetConnections(s step) {
+	for range 6 {
+		node := s.random.IntN(s.size)
+		s.filter(func(from, _ int) string {
+			if from == node {
+				return reset
+			}
+			return pass
+		})
+		s.hold(100 * time.Millisecond)
+		s.heal()
+		s.hold(600 * time.Millisecond)
+	}
+}
+
+// meanwhile runs lines of warren ctl in the background, whether or not they work, and returns a function that ends them.
+func (l *load) meanwhile(node int, lines ...[]string) (stop func()) {
+	ctx, cancel := context.WithCancel(l.running)
+	var operator sync.WaitGroup
+	operator.Go(func() {
+		for _, line := range lines {
+			_ = l.operate(ctx, node, line...)
+		}
+	})
+	return func() { cancel(); operator.Wait() }
+}
+
+func (l *load) moveReplicaMeanwhile(queue string, node, through int) (stop func()) {
+	return l.meanwhile(through, []string{"delete_member", queue, l.name(node)}, []string{"add_member", queue, l.name(node)})
+}
+
+func moveReplica(s step) {
+	defer s.moveReplicaMeanwhile(s.queue, s.victims[0], s.victims[1])()
+	s.hold(2 * time.Second)
+	s.cutPower(s.random.IntN(s.size))
+	s.hold(time.Second)
+	s.mend()
+	s.hold(2 * time.Second)
+	_ = s.operate(s.running, s.victims[1], "-t", "3", "add_member", s.queue, s.name(s.victims[0])) // in case the first was lost
+}
+
+// replaceNode forgets the last node and starts it with an empty disk. Another loses its power as that one joins.
+func replaceNode(s step) {
+	if s.forgetLast() {
+		s.start(s.size - 1)
+		s.hold(time.Second)
+		s.cutPower(s.random.IntN(s.size))
+	}
+}
+
+// forgetLast kills the last node and, unless a queue needs it for a majority, forgets it and empties its disk.
+func (l *load) forgetLast() bool {
+	last := l.size - 1
+	l.awaitService()
+	l.kill(last)
+	var err error
+	if !within(10*time.Second, func() bool { err = l.operate(l.running, 0, "forget_cluster_node", l.name(last)); return err == nil }) {
+		l.note("the node stays: %v", err)
+		require.ErrorContains(l.t, err, "would never have a majority again")
+		return false
+	}
+	l.nodes[last].disk.replace()
+	return true
+}
