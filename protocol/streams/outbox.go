@@ -1,8 +1,8 @@
 package streams
 
 import (
-	"net"
 	"sync"
+	"syscall"
 
 	"github.com/warrenmq/warren/protocol/sockets"
 	"github.com/warrenmq/warren/protocol/wirestream"
@@ -42,7 +42,7 @@ func (o *outbox) release() {
 func (o *outbox) addChunk(delivery wirestream.Delivery, version uint16, chunk *offsetlog.Chunk) (err error) {
 	start := len(o.bytes)
 	o.bytes = delivery.Append(o.bytes, version)
-	if socket, plain := o.socket.Conn.(*net.TCPConn); plain && chunk.Size >= sendFileSize && canSendFile(chunk.File) {
+	if socket, plain := o.socket.Conn.(syscall.Conn); plain && chunk.Size >= sendFileSize && canSendFile(chunk.File) {
 		o.socket.Sent.Add(uint64(len(o.bytes)) + uint64(chunk.Size))
 		o.bytes, o.err = o.bytes[:0], sendFile(socket, o.bytes, chunk)
 		return nil

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"net"
 	"os"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -16,7 +16,7 @@ func canSendFile(file offsetlog.File) bool { return file != nil && file.Fd() != 
 
 // sendFile sends the head, and then the chunk's entries without a copy. It
 // leaves the file's own position alone, since readers share the file.
-func sendFile(socket *net.TCPConn, head []byte, chunk *offsetlog.Chunk) error {
+func sendFile(socket syscall.Conn, head []byte, chunk *offsetlog.Chunk) error {
 	raw, err := socket.SyscallConn()
 	if err != nil {
 		return err

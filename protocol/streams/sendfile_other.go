@@ -4,11 +4,11 @@ package streams
 
 import (
 	"errors"
-	"net"
+	"syscall"
 
 	"github.com/warrenmq/warren/storage/offsetlog"
 )
 
 func canSendFile(offsetlog.File) bool { return false }
 
-func sendFile(*net.TCPConn, []byte, *offsetlog.Chunk) error { return errors.ErrUnsupported }
+func sendFile(syscall.Conn, []byte, *offsetlog.Chunk) error { return errors.ErrUnsupported }

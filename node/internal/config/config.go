@@ -35,6 +35,7 @@ type Config struct {
 	TLS           TLS
 	ManagementTLS HTTPS
 	Metrics       Metrics
+	Proxy         Proxy
 	// DefaultQueueType is classic, quorum or stream, and QueueLeaderLocator is client-local or balanced.
 	DefaultQueueType, QueueLeaderLocator string
 
@@ -113,6 +114,7 @@ func defaults() Config {
 		TLS:           TLS{Options: defaultCertificates(), HandshakeTimeout: 5 * time.Second, Login: certificates.Login{From: certificates.DistinguishedName, Type: "dns"}},
 		ManagementTLS: HTTPS{Options: defaultCertificates()},
 		Metrics:       Metrics{Listener: Listener{Port: 15692}, Path: "/metrics", TLS: HTTPS{Options: defaultCertificates()}},
+		Proxy:         Proxy{Timeout: 5 * time.Second},
 		LogFormat:     "plaintext",
 		Management:    Management{Listener: Listener{Port: 15672}, MaxBodySize: 20_000_000},
 	}

@@ -9,7 +9,7 @@ var (
 	// inherent gives the one value at which a key describes what warren does anyway.
 	inherent = map[string]string{
 		"log.console": "true", "log.file": "false",
-		"ssl_options": "none", "ssl_options.crl_check": "false", "prometheus.authentication.enabled": "false", "proxy_protocol": "false",
+		"ssl_options": "none", "ssl_options.crl_check": "false", "prometheus.authentication.enabled": "false",
 		"auth_backends":              "internal",
 		"definitions.import_backend": "local_filesystem", "definitions.hashing.algorithm": "sha256",
 		"management.listener.ssl": "false", "management.disable_basic_auth": "false",
@@ -17,7 +17,7 @@ var (
 
 	// guarding keys decide who gets in, or what they find. To go on without them could expose data.
 	guarding = []string{
-		"ssl_options", "prometheus.ssl", "prometheus.authentication", "proxy_protocol", "trust_store",
+		"ssl_options", "prometheus.ssl", "prometheus.authentication", "trust_store",
 		"auth_backends", "auth_cache", "auth_http", "auth_ldap", "auth_oauth2",
 		"default_users", "credential_validator",
 		"definitions", "management.ssl", "management.listener.ssl", "management.disable_basic_auth", "management.restrictions",
@@ -34,7 +34,7 @@ var (
 		link_max_per_session log management management_agent memory_monitor_interval message_interceptors
 		message_store_shutdown_timeout metadata_store mirroring_sync_batch_size mirroring_sync_max_throughput
 		mnesia_table_loading_retry_limit mnesia_table_loading_retry_timeout motd_file mqtt net_ticktime
-		node_tags num_acceptors prevent_startup_if_node_was_reset product prometheus proxy_protocol_timeout
+		node_tags num_acceptors prevent_startup_if_node_was_reset product prometheus
 		queue_index_embed_msgs_below queue_master_locator queue_types quorum_queue raft
 		ranch_connection_max reverse_dns_lookups runtime_parameters session_max_per_connection shovel
 		socket_writer ssl_allow_poodle_attack

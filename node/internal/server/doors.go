@@ -10,6 +10,7 @@ import (
 
 	"github.com/warrenmq/warren/node/internal/broker"
 	"github.com/warrenmq/warren/node/internal/certificates"
+	"github.com/warrenmq/warren/node/internal/greeting"
 	"github.com/warrenmq/warren/node/internal/statistics"
 	"github.com/warrenmq/warren/protocol/sockets"
 )
@@ -67,8 +68,11 @@ func (s *Server) bind(d *door, address string) error {
 	if err != nil {
 		return err
 	}
+	if s.config.Proxy.Precedes(d.protocol) {
+		listener = greeting.Proxied(listener, s.config.Proxy.Timeout, s.logger)
+	}
 	if d.source != nil {
-		listener = certificates.Listen(listener, &tls.Config{GetConfigForClient: d.source.Latest}, s.config.TLS.HandshakeTimeout, s.logger)
+		listener = greeting.TLS(listener, &tls.Config{GetConfigForClient: d.source.Latest}, s.config.TLS.HandshakeTimeout, s.logger)
 	}
 	d.Listener, d.shut = listener, false
 	s.logger.Info("listening", "protocol", d.protocol, "address", listener.Addr())

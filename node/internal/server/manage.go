@@ -118,7 +118,7 @@ func (s *Server) listenForHTTP() (listeners []net.Listener, err error) {
 	for _, d := range append(secured, plain...) {
 		listeners = append(listeners, d.Listener)
 	}
-	if len(plain) > 0 && loopbackURL(listeners[len(listeners)-1]) != "" {
+	if len(plain) > 0 && !c.Proxy.Management && loopbackURL(listeners[len(listeners)-1]) != "" {
 		return listeners, nil
 	}
 	local, err := net.Listen("tcp", "127.0.0.1:0")

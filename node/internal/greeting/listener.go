@@ -1,13 +1,15 @@
-package certificates
+// Package greeting has the listeners whose connections start with something
+// that is no part of their protocol: a TLS handshake, or a proxy's header.
+package greeting
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"io"
 	"log/slog"
 	"net"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -16,9 +18,11 @@ import (
 // handshake that would break the connection for good.
 type listener struct {
 	net.Listener
-	config  *tls.Config
-	timeout time.Duration
-	logger  *slog.Logger
+	handshake func(net.Conn) (net.Conn, error)
+	// complaint is logged when a handshake fails.
+	complaint string
+	timeout   time.Duration
+	logger    *slog.Logger
 
 	arrivals chan arrival
 	open     context.Context
@@ -31,33 +35,36 @@ type arrival struct {
 	err    error
 }
 
-// Listen speaks TLS on a listener, and gives each handshake that much time.
-func Listen(plain net.Listener, config *tls.Config, timeout time.Duration, logger *slog.Logger) net.Listener {
-	l := &listener{Listener: plain, config: config, timeout: timeout, logger: logger, arrivals: make(chan arrival)}
+func listen(plain net.Listener, timeout time.Duration, logger *slog.Logger, complaint string, handshake func(net.Conn) (net.Conn, error)) net.Listener {
+	l := &listener{Listener: plain, handshake: handshake, complaint: complaint, timeout: timeout, logger: logger, arrivals: make(chan arrival)}
 	l.open, l.shut = context.WithCancel(context.Background())
 	l.workers.Go(func() {
 		for l.open.Err() == nil {
 			if socket, err := plain.Accept(); err != nil {
 				l.offer(arrival{err: err})
 			} else {
-				l.workers.Go(func() { l.greet(tls.Server(socket, config)) })
+				l.workers.Go(func() { l.greet(socket) })
 			}
 		}
 	})
 	return l
 }
 
-func (l *listener) greet(socket *tls.Conn) {
+func (l *listener) greet(socket net.Conn) {
 	ctx, cancel := context.WithTimeout(l.open, l.timeout)
 	defer cancel()
-	err := socket.HandshakeContext(ctx)
-	if err == nil && l.offer(arrival{socket: socket}) {
+	spare := context.AfterFunc(ctx, func() { socket.Close() })
+	greeted, err := l.handshake(socket)
+	if !spare() {
+		err = ctx.Err()
+	}
+	if err == nil && l.offer(arrival{socket: greeted}) {
 		return
 	}
-	if l.open.Err() == nil && !errors.Is(err, io.EOF) { // a probe of the port is no news
-		l.logger.Warn("TLS handshake failed", "client", socket.RemoteAddr(), "reason", err)
+	if l.open.Err() == nil && !errors.Is(err, io.EOF) && !errors.Is(err, syscall.ECONNRESET) { // a probe of the port is no news
+		l.logger.Warn(l.complaint, "client", socket.RemoteAddr(), "reason", err)
 	}
-	socket.NetConn().Close()
+	socket.Close()
 }
 
 func (l *listener) offer(a arrival) (taken bool) {
