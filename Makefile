@@ -14,9 +14,9 @@ TEST_BINARY := $(CURDIR)/.tools/warren-under-test
 TEST = GORACE=atexit_sleep_ms=0 WARREN_TEST_BINARY=$(TEST_BINARY) go test $(RACE) $(QUICK) -vet=off $(ARGS)
 
 # All but the race detector share one build without cgo.
-build lint browser interop parity compare footprint: export CGO_ENABLED := 0
+build lint browser chaos interop parity compare footprint: export CGO_ENABLED := 0
 
-.PHONY: help build run cluster test test-cluster $(TEST_BINARY) lint lint-console browser bench compare footprint parity interop fuzz
+.PHONY: help build run cluster test test-cluster $(TEST_BINARY) chaos chaos-slice lint lint-console browser bench compare footprint parity interop fuzz
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -39,12 +39,19 @@ test-cluster: $(TEST_BINARY) ## Kill and freeze clusters, and repeat the black-b
 	for type in classic quorum; do \
 	  CGO_ENABLED=0 WARREN_TEST_CLUSTER=1 WARREN_TEST_QUEUE_TYPE=$$type go test $(QUICK) -vet=off $(ARGS) ./node/blackbox || exit; done
 
+chaos: ## Put clusters through seeded faults and check the promise (Linux, root); ARGS="-seed 7 -seeds 50"
+	@mkdir -p .tools/chaos
+	go test ./node/chaos -tags chaos -v -count=1 -timeout 0 -artifacts -outputdir $(CURDIR)/.tools/chaos $(QUICK) -vet=off $(ARGS)
+
+chaos-slice: ## Run about a minute of that, with no tight limit on time
+	$(MAKE) chaos ARGS="-run 'Seeded|Checker|LeaderDies' -parallel 3 -seeds 1 -steps 4 -recovery 1m $(ARGS)"
+
 $(TEST_BINARY):
 	go build $(RACE) $(QUICK) -buildvcs=false -o $@ .
 
 lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint
-	go vet -tags interop,browser ./...
-	$(GOLANGCI_LINT) run --build-tags interop,browser ./...
+	go vet -tags interop,browser,chaos ./...
+	$(GOLANGCI_LINT) run --build-tags interop,browser,chaos ./...
 
 .tools/golangci-lint-%/golangci-lint:
 	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*

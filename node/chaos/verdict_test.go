@@ -148,7 +148,7 @@ func (l *load) drain(s *subject) error {
 			return nil
 		}
 		return errors.New("the last message did not come")
-	}); err != nil || s.isStream() {
+	}); err != nil || s.isStream() || s.promise == history.Ordered { // where nothing may come after the last
 		return err
 	}
 	for deadline := time.Now().Add(stragglerLimit); time.Now().Before(deadline) && history.Check(s.promise, s.log.Events())[history.Lost] != nil; {
