@@ -5,6 +5,9 @@ GOLANGCI_LINT ?= .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 RABBITMQ_ADDRESS := 127.0.0.24
 CONSOLE := node/internal/console
 FUZZ_TIME ?= 20s
+DIST_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST_FLAGS ?= -trimpath
+TOOLS := .tools/deploy
 
 # The race detector needs a C compiler, which nothing else here does.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
@@ -15,7 +18,9 @@ TEST = GORACE=atexit_sleep_ms=0 WARREN_TEST_BINARY=$(TEST_BINARY) go test $(RACE
 
 # All but the race detector share one build without cgo.
 build lint browser chaos interop parity compare footprint: export CGO_ENABLED := 0
+tools dist test-dist test-deploy lint-api renew-api: export CGO_ENABLED := 0
 
+.PHONY: tools dist test-dist test-deploy lint-api renew-api
 .PHONY: help build run cluster test test-cluster $(TEST_BINARY) chaos chaos-slice lint lint-console browser bench compare footprint parity interop fuzz
 
 help: ## List these targets
@@ -50,8 +55,8 @@ $(TEST_BINARY):
 	go build $(RACE) $(QUICK) -buildvcs=false -o $@ .
 
 lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint
-	go vet -tags interop,browser,chaos ./...
-	$(GOLANGCI_LINT) run --build-tags interop,browser,chaos ./...
+	go vet -tags interop,browser,chaos,deploy ./...
+	$(GOLANGCI_LINT) run --build-tags interop,browser,chaos,deploy ./...
 
 .tools/golangci-lint-%/golangci-lint:
 	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*
@@ -61,6 +66,31 @@ lint-console: $(CONSOLE)/node_modules ## Lint and type-check the console's JavaS
 
 $(CONSOLE)/node_modules: $(CONSOLE)/package-lock.json
 	cd $(CONSOLE) && npm ci --ignore-scripts --no-audit --no-fund
+
+lint-api: $(TOOLS)/apidiff ## Check that the offered Go packages break no user of their baselines
+	APIDIFF=$< deploy/tools/api.sh check
+
+renew-api: $(TOOLS)/apidiff ## Make the offered Go packages as they are now the baselines
+	APIDIFF=$< deploy/tools/api.sh renew
+
+dist: $(TOOLS)/nfpm ## Build archives, Debian packages and checksums into dist/
+	NFPM=$< DIST_FLAGS='$(DIST_FLAGS)' deploy/package/dist.sh $(DIST_PLATFORMS)
+
+# Without -trimpath it shares what make build has compiled.
+test-dist: ## Start warren from this machine's archive and package, and from go install (Debian)
+	$(MAKE) dist DIST_PLATFORMS=linux/$$(go env GOARCH) DIST_FLAGS=
+	go test -count=1 $(QUICK) -vet=off -tags deploy -run '^TestDist' $(ARGS) ./node/deploytest
+
+test-deploy: build $(TOOLS)/checkmanifests ## Check deploy/, and run it in network namespaces (Linux, root)
+	go test -count=1 $(QUICK) -vet=off -tags deploy -skip '^TestDist' -parallel 8 $(ARGS) ./node/deploytest
+
+tools: $(TOOLS)/apidiff $(TOOLS)/nfpm $(TOOLS)/checkmanifests
+
+$(TOOLS)/apidiff: PACKAGE := golang.org/x/exp/cmd/apidiff
+$(TOOLS)/nfpm: PACKAGE := github.com/goreleaser/nfpm/v2/cmd/nfpm
+$(TOOLS)/checkmanifests: PACKAGE := ./checkmanifests
+$(TOOLS)/%: deploy/tools/go.mod deploy/tools/checkmanifests/main.go
+	go build -C deploy/tools $(QUICK) -buildvcs=false -o $(CURDIR)/$@ $(PACKAGE) && touch $@
 
 browser: ## Test the console in headless Chromium
 	go test -count=1 $(QUICK) -vet=off -tags browser $(ARGS) ./node/consoletest
