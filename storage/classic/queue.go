@@ -80,7 +80,7 @@ func (q *Queue) Publish(batch message.Batch, done func(refused []int)) {
 		done(nil) // as if routed a moment later, to no queue
 		return
 	}
-	if q.unusable() != nil {
+	if q.unusable() != nil || q.durable && q.store.seals.Load() > 0 {
 		done(batch.Positions())
 		return
 	}

@@ -48,6 +48,7 @@ type Store struct {
 	found   map[uint64]bool
 	failure atomic.Pointer[error]
 	workers sync.WaitGroup
+	seals   atomic.Int32
 
 	residentBytes atomic.Int64
 	mutex         sync.Mutex
@@ -77,6 +78,13 @@ func NewStore(engine storage.Engine, options Options) (*Store, error) {
 // Erase removes the data of a queue that is not open, and calls done once that is on disk.
 func (s *Store) Erase(queueID uint64, done func(error)) {
 	s.write(done, queue.Erasure(queueID)...)
+}
+
+// Seal has every durable queue refuse publishes, until unseal is called. A
+// census that follows it counts all that a queue has accepted.
+func (s *Store) Seal() (unseal func()) {
+	s.seals.Add(1)
+	return func() { s.seals.Add(-1) }
 }
 
 // Sync waits until all earlier writes are on disk.
