@@ -62,8 +62,10 @@ func TestDrainSendsWhatThereIsAndTakesBackTheRest(t *testing.T) {
 func TestConsumerWithHigherPriorityIsServedFirst(t *testing.T) {
 	c := connect(t)
 	queue := c.queue("classic", nil)
-	c.receiver(queue, &amqp.ReceiverOptions{Credit: 10})
 	first := c.receiver(queue, &amqp.ReceiverOptions{Credit: 10, Properties: map[string]any{"rabbitmq:priority": int32(5)}})
+	c.send(queue, text("its credit has arrived"))
+	c.expect(first, "its credit has arrived")
+	c.receiver(queue, &amqp.ReceiverOptions{Credit: 10})
 	c.send(queue, text("0"), text("1"))
 	c.expect(first, "0")
 	c.expect(first, "1")
