@@ -12,6 +12,9 @@ import (
 	"github.com/warrenmq/warren/stream/segment"
 )
 
+// maxOverdraft is how far a consumer may be past its byte credit, and still be read ahead for.
+const maxOverdraft = 1 << 20
+
 // subscription is a consumer of this node's replica. A goroutine of its own reads
 // ahead by one batch and delivers, until it is cancelled or the replica closes.
 type subscription struct {
@@ -27,6 +30,9 @@ type subscription struct {
 	unsettled          ledger.Ledger[struct{}]
 	delivered          uint64
 	starved, cancelled bool
+	// granted is set by the first Grant, and served closed after the offer that follows one that waits.
+	granted bool
+	served  chan struct{}
 }
 
 func (r *Replica) subscribe(bound segment.Bound, selection Selection, options queue.SubscribeOptions, receiver queue.Receiver) *subscription {
@@ -59,6 +65,12 @@ func (s *subscription) run(source *source) {
 		err     error
 	)
 	for {
+		if len(waiting) == 0 && err == nil && !s.mayRead() {
+			if !s.awaitChange() {
+				return
+			}
+			continue
+		}
 		if len(waiting) == 0 && err == nil {
 			waiting, err = source.read()
 		}
@@ -70,14 +82,39 @@ func (s *subscription) run(source *source) {
 		if waiting = waiting[count:]; cancelled {
 			return
 		}
-		if count == 0 && (len(waiting) > 0 || !source.behind) {
-			select {
-			case <-s.woken:
-			case <-s.replica.closed:
-				s.fail(queue.ErrGone)
-				return
-			}
+		if count == 0 && (len(waiting) > 0 || !source.behind) && !s.awaitChange() {
+			return
 		}
+	}
+}
+
+// mayRead keeps large messages out of memory until the consumer can take them.
+func (s *subscription) mayRead() bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	may := s.cancelled || s.granted && s.credit.Bytes > -maxOverdraft
+	if !may {
+		s.releaseGranter()
+	}
+	return may
+}
+
+// awaitChange reports false if the subscription has ended with its replica.
+func (s *subscription) awaitChange() bool {
+	select {
+	case <-s.woken:
+		return true
+	case <-s.replica.closed:
+		s.fail(queue.ErrGone)
+		return false
+	}
+}
+
+// releaseGranter needs the mutex.
+func (s *subscription) releaseGranter() {
+	if s.served != nil {
+		close(s.served)
+		s.served = nil
 	}
 }
 
@@ -85,6 +122,7 @@ func (s *subscription) run(source *source) {
 func (s *subscription) offer(waiting []queue.Delivery, behind bool) (count int, cancelled bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	defer s.releaseGranter()
 	if s.cancelled {
 		return 0, true
 	}
@@ -135,6 +173,7 @@ func (s *subscription) cancel() bool {
 		return false
 	}
 	s.cancelled = true
+	s.releaseGranter()
 	s.replica.consumers.Add(-1)
 	return true
 }
@@ -147,10 +186,18 @@ func (s *subscription) change(change func()) {
 }
 
 func (s *subscription) Grant(credit queue.Credit) {
+	var served chan struct{}
 	s.change(func() {
+		if s.granted = true; credit.Wait && !s.cancelled && s.served == nil {
+			s.served = make(chan struct{})
+			served = s.served
+		}
 		s.credit.Messages, s.credit.Bytes = min(s.credit.Messages+credit.Messages, queue.Unlimited), s.credit.Bytes+credit.Bytes
 		s.credit.Drain, s.starved = s.credit.Drain || credit.Drain, s.starved && credit.Messages <= 0
 	})
+	if served != nil {
+		<-served
+	}
 }
 
 func (s *subscription) Settle(_ queue.Outcome, numbers []queue.Span) {

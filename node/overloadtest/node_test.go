@@ -41,14 +41,16 @@ type smallNode struct {
 	*testnode.Node
 	t *testing.T
 
-	address string
-	mutex   sync.Mutex
-	valves  []*valve
+	// patience is how long clients may be held back.
+	patience time.Duration
+	address  string
+	mutex    sync.Mutex
+	valves   []*valve
 }
 
 func startSmallNode(t *testing.T) *smallNode {
 	node := testnode.Start(t, testnode.Options{Config: []string{"total_memory_available_override_value = 512MiB"}})
-	n := &smallNode{Node: node, t: t, address: node.Address("amqp")}
+	n := &smallNode{Node: node, t: t, patience: 5 * time.Minute, address: node.Address("amqp")}
 	t.Cleanup(func() {
 		defer n.hangUpAll()
 		peak := n.status().VmHWM
@@ -222,7 +224,7 @@ func (n *smallNode) together(count int, job func(i int) error) {
 	for i := range count {
 		go func() { results <- job(i) }()
 	}
-	for timeout := time.After(5 * time.Minute); count > 0; count-- {
+	for timeout := time.After(n.patience); count > 0; count-- {
 		select {
 		case err := <-results:
 			require.NoError(n.t, err)

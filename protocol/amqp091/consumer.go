@@ -46,7 +46,7 @@ func (s *consumer) start() error {
 	if s.autoAck || ch.shared.limit == 0 {
 		s.credit = queue.Unlimited
 	}
-	credit := queue.Credit{Messages: s.credit, Bytes: s.refill()}
+	credit := queue.Credit{Messages: s.credit, Bytes: s.refill(), Wait: true}
 	c.mutex.Unlock()
 	return c.socket.Fetch(func() {
 		s.Grant(credit)

@@ -74,6 +74,14 @@ func give(grants []grant) {
 	}
 }
 
+// giveInTurn is give for a node that is short of memory for deliveries.
+func (c *connection) giveInTurn(grants []grant) {
+	for _, g := range grants {
+		g.credit.Wait = true
+		_ = c.socket.Fetch(func() { g.subscription.Grant(g.credit) }) // fails only if the connection ends
+	}
+}
+
 // write empties the outbox until it stays empty. Each round returns the byte
 // credit of the deliveries that it wrote, which brings the next ones.
 func (c *connection) write() {
@@ -108,7 +116,7 @@ func (c *connection) write() {
 		if c.socket.MayFetch() {
 			give(grants)
 		} else if later := slices.Clone(grants); len(later) > 0 {
-			c.workers.Go(func() { _ = c.socket.Fetch(func() { give(later) }) }) // fails only if the connection ends
+			c.workers.Go(func() { c.giveInTurn(later) })
 		}
 	}
 }

@@ -48,15 +48,7 @@ var _ queue.Receiver = (*outbound)(nil)
 func (l *outbound) state() protocol.Link { return l.describe(false) }
 
 func (l *outbound) flow(f *wire10.Fields) error {
-	if !l.started {
-		return l.session.connection.socket.Fetch(func() { l.takeCredit(f) })
-	}
-	l.takeCredit(f)
-	return nil
-}
-
-func (l *outbound) takeCredit(f *wire10.Fields) {
-	l.advance(func() {
+	take := func() {
 		l.credit = wire10.Remaining(f.Number(wire10.FlowDeliveryCount, 0), f.Number(wire10.FlowCredit, l.credit), l.deliveryCount)
 		if l.drain, l.drained = f.Flag(wire10.FlowDrain), false; !l.started {
 			l.started, l.returned = true, deliveryWindow
@@ -64,11 +56,23 @@ func (l *outbound) takeCredit(f *wire10.Fields) {
 		if l.pump(); f.Flag(wire10.FlowEcho) && !l.drain {
 			l.sendFlow()
 		}
-	})
+	}
+	if !l.started {
+		return l.advanceInTurn(take)
+	}
+	l.advance(take)
+	return nil
 }
 
 // advance makes a change under the connection's mutex, and then does what follows from it.
-func (l *outbound) advance(change func()) {
+func (l *outbound) advance(change func()) { l.settleCredit(change, false) }
+
+// advanceInTurn is advance for a change that brings byte credit when the node may have no memory for that.
+func (l *outbound) advanceInTurn(change func()) error {
+	return l.session.connection.socket.Fetch(func() { l.settleCredit(change, true) })
+}
+
+func (l *outbound) settleCredit(change func(), wait bool) {
 	c := l.session.connection
 	c.mutex.Lock()
 	change()
@@ -82,9 +86,13 @@ func (l *outbound) advance(change func()) {
 	l.granted, l.bytes, l.draining = l.granted+credit.Messages, l.bytes+credit.Bytes, l.draining || credit.Drain
 	c.mutex.Unlock()
 	if credit != (queue.Credit{}) && l.Subscription != nil {
+		credit.Wait = wait
 		l.Grant(credit)
 	}
 }
+
+// repay is the change that returns the byte credit of the deliveries that have been written.
+func (l *outbound) repay() { l.returned, l.writing = l.returned+l.writing, 0 }
 
 // pump sends what waits, as far as the client lets it, and then the end of a drain.
 func (l *outbound) pump() {

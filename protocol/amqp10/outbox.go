@@ -104,18 +104,13 @@ func (c *connection) write() {
 		if *out = (*out)[:0]; cap(*out) <= maxPooledOutbox {
 			outboxPool.Put(out)
 		}
-		if c.socket.MayFetch() {
-			repay(debtors)
-		} else if len(debtors) > 0 {
-			c.workers.Go(func() { _ = c.socket.Fetch(func() { repay(debtors) }) }) // fails only if the connection ends
+		for _, link := range debtors {
+			if c.socket.MayFetch() {
+				link.advance(link.repay)
+			} else {
+				c.workers.Go(func() { _ = link.advanceInTurn(link.repay) }) // fails only if the connection ends
+			}
 		}
-	}
-}
-
-// repay returns the byte credit of the deliveries that have been written.
-func repay(debtors []*outbound) {
-	for _, l := range debtors {
-		l.advance(func() { l.returned, l.writing = l.returned+l.writing, 0 })
 	}
 }
 

@@ -1,6 +1,7 @@
 package filter10
 
 import (
+	"bytes"
 	"strings"
 	"testing"
 
@@ -92,6 +93,18 @@ func FuzzSQL(f *testing.F) {
 		inverse, inverseErr := Compile(sql("NOT (" + text + ")"))
 		if err == nil && inverseErr == nil && !strings.Contains(strings.ToUpper(text), "UTC") {
 			require.False(t, filter.Passes(order) && inverse.Passes(order))
+		}
+	})
+}
+
+func FuzzEncodedFilter(f *testing.F) {
+	f.Add(sql("total > 1"), order)
+	f.Add([]byte("\x00\x80\x00\x00\x00\x00\x00\x00\x01\x74\xc1\x0b\x02\xa1\x01k\xa1\x05&p:ab"), order)
+	f.Fuzz(func(t *testing.T, encoded, message []byte) {
+		if filter, err := Compile(encoded); err == nil && !bytes.Contains(bytes.ToUpper(encoded), []byte("UTC")) {
+			before := filter.Passes(order)
+			filter.Passes(message)
+			require.Equal(t, before, filter.Passes(order), "one message has changed the verdict on another")
 		}
 	})
 }

@@ -28,6 +28,9 @@ func decodeBatch(data []byte) (first uint64, r residentBatch, err error) {
 	if data, err = codec.Unseal(data); err != nil {
 		return 0, r, err
 	}
+	if len(data) < 16 {
+		return 0, r, codec.ErrDamaged
+	}
 	r = residentBatch{data[16:], statemachine.Time(binary.LittleEndian.Uint64(data[8:]))}
 	return binary.LittleEndian.Uint64(data), r, nil
 }

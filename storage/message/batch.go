@@ -15,11 +15,29 @@ const MaxBatchSize = 64 << 10
 //	records, the offset at which each ends, their count
 //
 // Offsets and count are 32 bits, little-endian. The methods trust the bytes, so
-// whoever stores or sends a batch guards it with a checksum.
+// a stored batch has a checksum, and one from another node must be Valid.
 type Batch []byte
 
 // Len returns the number of messages.
 func (b Batch) Len() int { return int(binary.LittleEndian.Uint32(b[len(b)-4:])) }
+
+// Valid reports whether the bytes have the shape of a batch.
+func (b Batch) Valid() bool {
+	if len(b) < 4 || b.Len() < 1 || b.Len() >= len(b)/4 {
+		return false
+	}
+	size := len(b) - 4*(b.Len()+1)
+	var m Message
+	start := 0
+	for ends := b[size : len(b)-4]; len(ends) > 0; ends = ends[4:] {
+		end := int(binary.LittleEndian.Uint32(ends))
+		if end < start || end > size || !m.ViewRecord(b[start:end]) {
+			return false
+		}
+		start = end
+	}
+	return true
+}
 
 // Persistent reports whether the messages are persistent.
 func (b Batch) Persistent() bool { return b[0]&flagPersistent != 0 }

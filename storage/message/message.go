@@ -81,8 +81,11 @@ func (m *Message) AppendCounted(b []byte) []byte {
 	return b
 }
 
-// ViewRecord points m at what AppendRecord wrote. It trusts the bytes.
-func (m *Message) ViewRecord(record []byte) {
+// ViewRecord points m at what AppendRecord wrote, and reports false if the bytes cannot be that.
+func (m *Message) ViewRecord(record []byte) bool {
+	if len(record) < 4 {
+		return false
+	}
 	flags, exchange, key := record[0], uint64(record[2]), uint64(record[3])
 	m.Persistent, m.Priority, m.HasTTL = flags&flagPersistent != 0, record[1], flags&flagTTL != 0
 	properties, rest := cutUvarint(record[4:])
@@ -93,16 +96,24 @@ func (m *Message) ViewRecord(record []byte) {
 	if m.HasTTL {
 		ttl, rest = cutUvarint(rest)
 	}
+	if size := uint64(len(rest)); rest == nil || max(annotations, properties) > size || exchange+key+annotations+properties > size {
+		return false
+	}
 	m.TTL = int64(ttl)
 	m.Exchange, rest = cut(rest, exchange)
 	m.RoutingKey, rest = cut(rest, key)
 	m.Annotations, rest = cut(rest, annotations)
 	m.Properties, m.Body = cut(rest, properties)
+	return true
 }
 
 func cut(b []byte, n uint64) (taken, rest []byte) { return b[:n:n], b[n:] }
 
+// cutUvarint returns no rest at all if there is no number.
 func cutUvarint(b []byte) (uint64, []byte) {
 	value, size := binary.Uvarint(b)
+	if size <= 0 {
+		return 0, nil
+	}
 	return value, b[size:]
 }

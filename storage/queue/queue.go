@@ -162,6 +162,8 @@ type Credit struct {
 	// Drain has the queue deliver what it can now, and then hand back the rest of
 	// the message credit through [Receiver.Drained].
 	Drain bool
+	// Wait has Grant return only after the first deliveries that the credit brings at once, if it brings any.
+	Wait bool
 }
 
 // Unlimited is more message credit than a consumer can use.

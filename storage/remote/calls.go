@@ -152,7 +152,19 @@ func (s *subscription) tell(command Command) {
 	}
 }
 
-func (s *subscription) Grant(credit queue.Credit) { s.tell(Command{Verb: Grant, Credit: credit}) }
+func (s *subscription) Grant(credit queue.Credit) {
+	wait := credit.Wait
+	credit.Wait = false // the server must not
+	if s.tell(Command{Verb: Grant, Credit: credit}); wait && s.connected() {
+		_, _ = s.client.Status(false) // its answer follows the deliveries
+	}
+}
+
+func (s *subscription) connected() bool {
+	s.client.mutex.Lock()
+	defer s.client.mutex.Unlock()
+	return s.client.open && s.session == s.client.session
+}
 
 func (s *subscription) Settle(outcome queue.Outcome, numbers []queue.Span) {
 	s.tell(Command{Verb: Settle, Outcome: outcome, Numbers: slices.Clone(numbers)})
@@ -174,12 +186,8 @@ func (s *subscription) Close() {
 }
 
 func (s *subscription) end(verb Verb) {
-	c := s.client
-	c.mutex.Lock()
-	wait := c.open && s.session == c.session
-	c.mutex.Unlock()
-	if wait {
-		_ = c.Ask(Command{Verb: verb, Consumer: s.id}, func(*Event) {}) // the command stands even if it times out
+	if s.connected() {
+		_ = s.client.Ask(Command{Verb: verb, Consumer: s.id}, func(*Event) {}) // the command stands even if it times out
 	} else {
 		s.tell(Command{Verb: verb})
 	}

@@ -140,9 +140,7 @@ func readReply(r *codec.Reader, queueID uint64) *Reply {
 		for j := range e.Deliveries {
 			d := &e.Deliveries[j]
 			d.Number, d.Cost, d.Redelivered = r.Number(), int64(r.Number()), r.Flag()
-			if record := r.Bytes(); r.Err() == nil {
-				d.ViewRecord(record)
-			}
+			r.Require(d.ViewRecord(r.Bytes()))
 		}
 	}
 	return reply

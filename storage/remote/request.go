@@ -2,6 +2,7 @@ package remote
 
 import (
 	"github.com/warrenmq/warren/storage/codec"
+	"github.com/warrenmq/warren/storage/message"
 	"github.com/warrenmq/warren/storage/queue"
 )
 
@@ -113,6 +114,7 @@ func decodeFrame(frame []byte) (request *Request, reply *Reply, err error) {
 	r := codec.NewReader(frame)
 	if kind, id := r.Number(), r.Number(); kind == requestFrame {
 		request = &Request{id, ReadStamp(&r), ReadCommand(&r)}
+		r.Require(request.Verb != Publish || message.Batch(request.Data).Valid())
 	} else {
 		reply = readReply(&r, id)
 	}
