@@ -17,11 +17,11 @@ TEST_BINARY := $(CURDIR)/.tools/warren-under-test
 TEST = GORACE=atexit_sleep_ms=0 WARREN_TEST_BINARY=$(TEST_BINARY) go test $(RACE) $(QUICK) -vet=off $(ARGS)
 
 # All but the race detector share one build without cgo.
-build lint browser chaos interop parity compare footprint: export CGO_ENABLED := 0
+build lint browser chaos overload interop parity compare footprint: export CGO_ENABLED := 0
 tools dist test-dist test-deploy lint-api renew-api: export CGO_ENABLED := 0
 
 .PHONY: tools dist test-dist test-deploy lint-api renew-api
-.PHONY: help build run cluster test test-cluster $(TEST_BINARY) chaos chaos-slice lint lint-console browser bench compare footprint parity interop fuzz
+.PHONY: help build run cluster test test-cluster $(TEST_BINARY) chaos chaos-slice overload soak lint lint-console browser bench compare footprint parity interop fuzz
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -54,9 +54,15 @@ chaos-slice: ## Run about a minute of that, with no tight limit on time
 $(TEST_BINARY):
 	go build $(RACE) $(QUICK) -buildvcs=false -o $@ .
 
+overload: ## Press a node that has 512 MiB with greedy and stalled clients (Linux)
+	go test -count=1 -timeout 1h $(QUICK) -vet=off -tags overload ./node/overloadtest $(ARGS)
+
+soak: ## Churn connections and queues for 20 minutes, and see that nothing leaks (Linux)
+	$(MAKE) overload ARGS="-v -run Baseline -soak 20m $(ARGS)"
+
 lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint
-	go vet -tags interop,browser,chaos,deploy ./...
-	$(GOLANGCI_LINT) run --build-tags interop,browser,chaos,deploy ./...
+	go vet -tags interop,browser,chaos,deploy,overload ./...
+	$(GOLANGCI_LINT) run --build-tags interop,browser,chaos,deploy,overload ./...
 
 .tools/golangci-lint-%/golangci-lint:
 	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*
