@@ -2,6 +2,7 @@ package metadata
 
 import (
 	"bytes"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/stretchr/testify/require"
+	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/storage/datadir"
 
 	"github.com/warrenmq/warren/storage"
@@ -30,6 +32,7 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 	for file, harms := range map[string][]damagetest.Harm{
 		database: {
 			damagetest.FlipIn("123456"), damagetest.FlipIn("orders"), damagetest.FlipIn("/queue"), damagetest.FlipIn("/guard"),
+			damagetest.FlipIn("3.7."), // the version, on which etcd panics
 			damagetest.Cut(0), damagetest.Cut(9000), damagetest.Removal,
 		},
 		log: {damagetest.FlipIn("orders"), damagetest.FlipIn("last"), damagetest.Cut(lastChange), damagetest.Cut(0)},
@@ -44,4 +47,16 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestOldFilesArePurgedOnceThatIsPossible(t *testing.T) {
+	dir := t.TempDir()
+	require.Error(t, purgeOnce(dir))
+	require.NoError(t, os.MkdirAll(datadir.ToSnapDir(dir), 0o700))
+	require.NoError(t, os.MkdirAll(datadir.ToWALDir(dir), 0o700))
+	for i := range 9 {
+		require.NoError(t, os.WriteFile(filepath.Join(datadir.ToWALDir(dir), fmt.Sprint(i, ".wal")), nil, 0o600))
+	}
+	require.NoError(t, purgeOnce(dir))
+	require.Len(t, damagetest.Files(t, vfs.Default, dir), embed.DefaultMaxWALs)
 }

@@ -33,8 +33,9 @@ func init() {
 	wal.SegmentSizeBytes = 4 << 20 // two of the default size are preallocated: 123 MB
 }
 
-func (s *Store) startEtcd(ctx context.Context) error {
+func (s *Store) startEtcd(ctx context.Context) (err error) {
 	if Exists(s.options.Dir) {
+		defer blamePanicOn(s.options.Dir, &err)
 		if _, err := StoredReplicas(s.options.Dir); err != nil {
 			return err
 		}
@@ -58,6 +59,7 @@ func (o Options) etcdConfig() (config *embed.Config, err error) {
 	config.Name, config.Dir, config.ForceNewCluster = o.Node.String(), o.Dir, o.Secede
 	config.ListenClientUrls, config.AdvertiseClientUrls, config.ListenPeerUrls = nil, nil, nil
 	config.EnableGRPCGateway = false
+	config.MaxWalFiles, config.MaxSnapFiles = 0, 0 // see purge
 	config.MaxRequestBytes = maxChangeBytes
 	config.AutoCompactionMode, config.AutoCompactionRetention = embed.CompactorModeRevision, keptRevisions
 	config.TickMs, config.ElectionMs = loneTickMillis, loneElectionMillis

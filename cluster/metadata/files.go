@@ -43,15 +43,18 @@ func StoredReplicas(dir string) ([]Replica, error) {
 // inspect takes every failure for damage, but those of the operating system.
 func inspect(path string, read func(path string) error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
-		}
-		if err != nil && (errors.Is(err, fs.ErrNotExist) || !errors.As(err, new(syscall.Errno))) {
-			err = fmt.Errorf("%w in %s: %w", storage.ErrDamaged, path, err)
-		}
-	}()
-	return read(path)
+	defer blamePanicOn(path, &err)
+	if err = read(path); err != nil && (errors.Is(err, fs.ErrNotExist) || !errors.As(err, new(syscall.Errno))) {
+		return fmt.Errorf("%w in %s: %w", storage.ErrDamaged, path, err)
+	}
+	return err
+}
+
+// blamePanicOn is deferred while etcd reads its files, as it panics on what it cannot parse.
+func blamePanicOn(path string, err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("%w in %s: %v", storage.ErrDamaged, path, cause)
+	}
 }
 
 // database is what matters of etcd's database before it is opened.
@@ -68,14 +71,26 @@ func (d *database) read(path string) error {
 	} else if info.Size() == 0 {
 		return errors.New("the file is empty")
 	}
+	// Finding the free pages checks the branches, but on a goroutine of its own. So all pages are first read here.
+	if err := d.readPages(path, info.Size()); err != nil {
+		return err
+	}
+	db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, PreLoadFreelist: true})
+	if err != nil {
+		return err
+	}
+	return db.Close()
+}
+
+func (d *database) readPages(path string, size int64) error {
 	db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true})
 	if err != nil {
 		return err
 	}
 	defer db.Close()
 	return db.View(func(tx *bbolt.Tx) error {
-		if info.Size() < tx.Size() {
-			return fmt.Errorf("the file has %d bytes, and had %d", info.Size(), tx.Size())
+		if size < tx.Size() {
+			return fmt.Errorf("the file has %d bytes, and had %d", size, tx.Size())
 		}
 		if err := walk(tx.Cursor().Bucket(), nil); err != nil {
 			return err

@@ -94,6 +94,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 		return nil, fmt.Errorf("opening the metadata in %s: %w", options.Dir, err)
 	}
 	s.workers.Go(s.follow)
+	s.workers.Go(s.purge)
 	if options.Peering != nil {
 		options.Peering.Transport.Serve(awaitService, s.answerAwait)
 		context.AfterFunc(s.broken, func() { s.peers.Close() })

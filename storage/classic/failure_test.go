@@ -3,6 +3,7 @@ package classic
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -11,8 +12,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/damagetest"
+	"github.com/warrenmq/warren/storage/pebbleengine"
 	"github.com/warrenmq/warren/storage/queue"
 	"github.com/warrenmq/warren/storage/queue/queuetest"
+	"github.com/warrenmq/warren/storage/segmentengine"
 )
 
 var errSync, errRead = errors.New("the sync failed"), errors.New("the read failed")
@@ -149,4 +153,26 @@ func TestDamagedBatchAfterTheCheckpointIsSkippedAtOpen(t *testing.T) {
 
 	q = startNode(t, onDisk(t, afterPowerCut(disk)), ampleBudget).openPlain(1)
 	require.Equal(t, []string{"a", "b", "c"}, queuetest.Bodies(checkOutAll(t, q)))
+}
+
+func TestFlippedBitInAFileCostsOnlyItsBatch(t *testing.T) {
+	for _, open := range []storage.Opener{pebbleengine.Open, segmentengine.Open} {
+		disk, bodies := vfs.NewMem(), numbered(0, 5, 20_000)
+		n := startNode(t, openEngine(t, open, disk), ampleBudget)
+		q := n.openPlain(1)
+		for _, body := range bodies {
+			publish(t, q, body)
+		}
+		n.stop()
+		require.NoError(t, openEngine(t, open, disk).Close()) // Pebble moves its log into a blob file
+		for _, path := range damagetest.Files(t, disk, "/engine") {
+			if strings.HasSuffix(path, ".blob") || strings.HasSuffix(path, ".segment") {
+				damagetest.FlipIn("000002.").Apply(t, disk, path)
+			}
+		}
+
+		n = startNode(t, openEngine(t, open, disk), ampleBudget)
+		require.Equal(t, slices.Delete(bodies, 2, 3), queuetest.Bodies(checkOutAll(t, n.openPlain(1))))
+		require.Regexp(t, `messages=1 first_id=3 last_id=3 .*damaged.*(file 0|/engine/)`, n.log.String())
+	}
 }

@@ -2,13 +2,13 @@ package broker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/cluster/rpc"
 	"github.com/warrenmq/warren/protocol"
-	"github.com/warrenmq/warren/storage/queue"
 )
 
 // askVoters asks a node which nodes vote in each queue of which it has a replica.
@@ -61,7 +61,8 @@ func (b *Broker) CheckForget(ctx context.Context, gone metadata.ID) error {
 		return nil
 	}
 	return protocol.PreconditionFailed.Errorf(
-		"without %s, %d of the queues would never have a majority again, among them '%s' in vhost '%s': bring the node back, or delete them first",
+		"without %s, %d of the queues would never have a majority again, among them '%s' in vhost '%s': "+
+			"bring the node back, or else delete them or run force_shrink_member_to_current_member for each",
 		b.nodeName(gone), len(stranded), stranded[0].Name, stranded[0].VHost)
 }
 
@@ -82,14 +83,34 @@ func (b *Broker) Vacate(ctx context.Context, leave func() error) (err error) {
 		return err
 	}
 	// The move may have taken long. What the queues confirmed after the next look would be lost.
-	b.refusePublishes(true)
+	unseal := b.Classic.Seal()
 	if err = b.checkClassicUnused(); err == nil {
 		err = leave()
 	}
-	if err != nil {
-		b.refusePublishes(false)
+	switch {
+	case errors.Is(err, metadata.ErrUnavailable):
+		b.janitor.workers.Go(func() {
+			if poll(b.stopping, func() bool { return b.overtakeLeave() == nil }) {
+				unseal()
+			}
+		})
+	case err != nil:
+		unseal()
 	}
 	return err
+}
+
+// overtakeLeave makes a change to the metadata, after which a leave that had no answer can no longer commit.
+func (b *Broker) overtakeLeave() error {
+	return b.Metadata.Update(func(c *metadata.Change) error {
+		for node := range metadata.All[metadata.Node](c.View) {
+			if node.ID == b.Node {
+				c.Put(node)
+				return nil
+			}
+		}
+		return metadata.ErrRemoved
+	})
 }
 
 // durableClassic returns the durable classic queues on this node.
@@ -110,16 +131,6 @@ func (b *Broker) checkClassicUnused() error {
 		}
 	}
 	return nil
-}
-
-func (b *Broker) refusePublishes(refuse bool) {
-	for q, held := range b.durableClassic() {
-		settings := *q.settings()
-		if refuse {
-			settings.MaxLength, settings.Overflow = 0, queue.RejectPublish
-		}
-		held.classic.Configure(settings)
-	}
 }
 
 func (b *Broker) moveReplicasAway(ctx context.Context) error {
