@@ -21,7 +21,7 @@ build lint browser chaos overload interop parity compare footprint: export CGO_E
 tools dist test-dist test-deploy lint-api renew-api: export CGO_ENABLED := 0
 
 .PHONY: tools dist test-dist test-deploy lint-api renew-api
-.PHONY: help build run cluster test test-cluster $(TEST_BINARY) chaos chaos-slice overload soak lint lint-console browser bench compare footprint parity interop fuzz
+.PHONY: help build run cluster test test-cluster $(TEST_BINARY) chaos chaos-slice overload soak lint lint-console browser bench compare footprint growth parity interop fuzz
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -109,6 +109,9 @@ compare: build ## Measure warren beside RabbitMQ: the one at RABBITMQ_URL, or on
 
 footprint: build ## Measure the memory, start time and idle cost of warren (Linux)
 	go run ./bench/footprint $(ARGS)
+
+growth: ## Measure the cost of a message as one thing grows a hundredfold (Linux)
+	$(MAKE) footprint ARGS="--growth $(ARGS)"
 
 parity: ## Run the black-box tests against RabbitMQ: the one at RABBITMQ_URL, or one from conda-forge
 ifdef RABBITMQ_URL

@@ -1,4 +1,4 @@
-// Command footprint measures what a warren node costs at rest: memory, processor time and time to start.
+// Command footprint measures what a warren node costs: memory, processor time and time to start.
 // It reads /proc, so it needs Linux.
 package main
 
@@ -20,6 +20,7 @@ const maxScale = 100
 type settings struct {
 	program process.Program
 	only    []string
+	growth  bool
 	scale   float64
 	settle  time.Duration
 }
@@ -37,13 +38,18 @@ func command() *cobra.Command {
 	flags := command.Flags()
 	s.program.Register(flags)
 	flags.StringSliceVar(&s.only, "only", nil, "`names` of the rows to run: "+pick.Names(rows))
+	flags.BoolVar(&s.growth, "growth", false, "measures instead the processor time for each message as one thing grows a hundredfold")
 	flags.Float64Var(&s.scale, "scale", 1, "multiplies the numbers of connections, queues and messages")
 	flags.DurationVar(&s.settle, "settle", 10*time.Second, "how long a node is left alone before a reading, and how long its processor time is watched")
 	return command
 }
 
 func (s *settings) run(ctx context.Context) error {
-	selected, err := pick.Named(rows, s.only)
+	all := rows
+	if s.growth {
+		all = growthRows()
+	}
+	selected, err := pick.Named(all, s.only)
 	switch {
 	case err != nil:
 		return err

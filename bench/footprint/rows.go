@@ -54,7 +54,7 @@ func emptyNode(ctx context.Context, t *trial) error {
 
 func connections(ctx context.Context, t *trial) error {
 	count := t.scaled(idleConnections)
-	growth, err := t.growth(ctx, func() error {
+	growth, err := t.residue(ctx, func() error {
 		for range count {
 			if _, err := t.connect(ctx); err != nil {
 				return err
@@ -72,7 +72,7 @@ func queues(queueType string) func(context.Context, *trial) error {
 	return func(ctx context.Context, t *trial) error {
 		count := t.scaled(idleQueues)
 		var took time.Duration
-		growth, err := t.growth(ctx, func() error {
+		growth, err := t.residue(ctx, func() error {
 			began := time.Now()
 			err := t.declare(ctx, queueType, count)
 			took = time.Since(began)

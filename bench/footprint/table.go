@@ -24,6 +24,7 @@ type unit struct {
 var (
 	seconds      = unit{1, "%.2f s"}
 	milliseconds = unit{1, "%.1f ms"}
+	microseconds = unit{1e-6, "%.2f µs"}
 	kibibytes    = unit{1 << 10, "%.1f KiB"}
 	mebibytes    = unit{1 << 20, "%.0f MiB"}
 	perSecond    = unit{1, "%.0f/s"}

@@ -85,8 +85,8 @@ func (t *trial) settled(ctx context.Context) (usage, error) {
 	}
 }
 
-// growth returns how much resident memory the work leaves behind.
-func (t *trial) growth(ctx context.Context, work func() error) (float64, error) {
+// residue returns how much resident memory the work leaves behind.
+func (t *trial) residue(ctx context.Context, work func() error) (float64, error) {
 	before, err := t.settled(ctx)
 	if err == nil {
 		err = work()

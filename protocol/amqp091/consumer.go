@@ -18,7 +18,7 @@ type consumer struct {
 	// Guarded by the connection's mutex.
 	registered, cancelled bool
 	window                int64 // the byte credit in circulation
-	unwritten             int64 // the part of it that is in the outbox
+	spent                 int64 // the part of it that has been spent
 	credit                int64 // message credit that the queue holds
 	starved, draining     bool
 	turn                  uint64 // when it was last dealt credit
@@ -65,12 +65,15 @@ func (s *consumer) unregister() {
 	ch.connection.consumerCount--
 }
 
+// refillDue spares a replicated queue an entry for each write.
+func (s *consumer) refillDue() bool { return s.spent > s.window/4 }
+
 // refill returns the byte credit to grant once the outbox is written, which also
 // moves the consumer to its present share of the window. It needs the connection's mutex.
 func (s *consumer) refill() int64 {
 	window := int64(max(deliveryWindow/max(s.channel.connection.consumerCount, 1), minConsumerWindow))
-	credit := s.unwritten + window - s.window
-	s.window, s.unwritten = window, 0
+	credit := s.spent + window - s.window
+	s.window, s.spent = window, 0
 	return credit
 }
 
@@ -79,9 +82,7 @@ func (s *consumer) Deliver(deliveries []queue.Delivery) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.out.open()
-	if s.unwritten == 0 {
-		c.out.debtors = append(c.out.debtors, s)
-	}
+	wasDue := s.refillDue()
 	record := unacked{consumer: s}
 	if !s.autoAck {
 		record.due = ch.ackDeadline(s.AckTimeout)
@@ -98,7 +99,10 @@ func (s *consumer) Deliver(deliveries []queue.Delivery) {
 		deliver := wire091.Deliver{ConsumerTag: s.tag, Tag: ch.lastTag, Redelivered: d.Redelivered, Exchange: d.Exchange, Key: d.RoutingKey}
 		c.out.bytes = deliver.Append(c.out.bytes, ch.number)
 		c.out.appendStored(ch.number, &d.Message, c.frameMax)
-		s.unwritten += d.Cost
+		s.spent += d.Cost
+	}
+	if s.refillDue() && !wasDue {
+		c.out.debtors = append(c.out.debtors, s)
 	}
 	c.startWriter()
 }

@@ -7,6 +7,7 @@ import (
 )
 
 // maxTransactionBytes is how much an open transaction may hold, beyond one message of the largest size.
+// A small node allows less.
 const maxTransactionBytes = 256 << 20
 
 var errNotTransactional = protocol.PreconditionFailed.Errorf("channel is not transactional")
@@ -45,7 +46,7 @@ func (ch *channel) selectTransactions() error {
 
 func (ch *channel) checkTransactionSize() error {
 	_, size := ch.publisher.Staged()
-	if limit := maxTransactionBytes + ch.connection.server.MaxMessageSize; size+len(ch.transaction.returns) > limit {
+	if limit := min(maxTransactionBytes, ch.connection.socket.Budget()) + ch.connection.server.MaxMessageSize; size+len(ch.transaction.returns) > limit {
 		return protocol.PreconditionFailed.Errorf("the transaction holds more than %d bytes: commit more often", limit)
 	}
 	return nil

@@ -82,7 +82,11 @@ func (l *outbound) settleCredit(change func(), wait bool) {
 		credit.Messages = int64(l.credit) - int64(len(l.pending)) - l.granted
 		credit.Drain = l.drain && len(l.pending) == 0 && l.bytes+l.returned > 0
 	}
-	credit.Bytes, l.returned, l.limited = l.returned, 0, l.limited && !credit.Drain
+	// A few bytes alone are not worth an entry in a replicated queue's log.
+	if credit != (queue.Credit{}) || l.bytes <= deliveryWindow*3/4 {
+		credit.Bytes, l.returned = l.returned, 0
+	}
+	l.limited = l.limited && !credit.Drain
 	l.granted, l.bytes, l.draining = l.granted+credit.Messages, l.bytes+credit.Bytes, l.draining || credit.Drain
 	c.mutex.Unlock()
 	if credit != (queue.Credit{}) && l.Subscription != nil {

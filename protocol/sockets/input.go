@@ -40,6 +40,9 @@ type input struct {
 
 func (s *Socket) begun() int { return s.Unfinished + s.end - s.start }
 
+// Budget returns the memory that the node has for the input of all its clients.
+func (s *Socket) Budget() int { return int(s.set.options.Budget) }
+
 // Tight reports whether the node has no memory for input that could as well stay unread.
 func (s *Socket) Tight() bool { return s.set.input.used.Load() > s.set.options.Budget/2 }
 

@@ -40,9 +40,11 @@ type Client interface {
 	Abort()
 }
 
-// Queue describes a queue. Only AMQP 0-9-1 can publish to one that is delayed or deduplicated.
+// Queue describes a queue. Only AMQP 0-9-1 can publish to one that is delayed, deduplicated or behind an exchange.
 type Queue struct {
 	Name, Type string
+	// Exchange, unless empty, is a topic exchange to which it is bound.
+	Exchange string
 	// Delayed puts a delayed-message exchange of the same name before it.
 	Delayed, Deduplicated bool
 }

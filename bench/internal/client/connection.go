@@ -26,8 +26,8 @@ type Connection struct {
 	bodyRead uint64
 	// prefix is all of a publish before its body's first byte, and frames is what is to be written.
 	prefix, frames []byte
-	// idAt and delayAt, unless zero, are where in the prefix each message has its own id and delay.
-	idAt, delayAt int
+	// These, unless zero, are where in the prefix each message has its own id, delay and last word of its key.
+	idAt, delayAt, wordAt int
 	// acked is the tag of the last acknowledgement.
 	ackEvery, acked uint64
 }
@@ -112,6 +112,9 @@ func (c *Connection) Declare(q Queue) error {
 	}
 	if err := c.Call(&wire091.QueueDeclare{Queue: q.Name, Durable: true, Arguments: arguments}); err != nil {
 		return fmt.Errorf("declare a %s queue: %w", q.Type, err)
+	}
+	if q.Exchange != "" {
+		return c.Call(&wire091.QueueBind{Queue: q.Name, Exchange: q.Exchange, Key: q.Name + ".*"})
 	}
 	if !q.Delayed {
 		return nil

@@ -15,8 +15,11 @@ func (c *Connection) StartPublishing(p Publishing) error {
 	if p.Persistent {
 		properties[wire091.DeliveryMode] = []byte{wire091.PersistentMode}
 	}
-	const idMark, delayMark = "<the message id>", "<delay!>"
+	const idMark, delayMark, wordMark = "<the message id>", "<delay!>", "<the key's word>"
 	publish := wire091.Publish{Key: []byte(p.Queue.Name)}
+	if p.Queue.Exchange != "" {
+		publish.Exchange, publish.Key = []byte(p.Queue.Exchange), []byte(p.Queue.Name+"."+wordMark)
+	}
 	if p.Queue.Deduplicated {
 		properties[wire091.MessageID] = []byte(idMark)
 	}
@@ -26,6 +29,7 @@ func (c *Connection) StartPublishing(p Publishing) error {
 	}
 	c.prefix = wire091.AppendHeader(publish.Append(nil, channel), channel, p.Size, properties.Append(nil))
 	c.idAt, c.delayAt = max(0, bytes.Index(c.prefix, []byte(idMark))), max(0, bytes.Index(c.prefix, []byte(delayMark)))
+	c.wordAt = max(0, bytes.Index(c.prefix, []byte(wordMark)))
 	c.prefix = wire091.AppendFrameHead(c.prefix, wire091.FrameBody, channel, min(p.Size, c.frameMax-wire091.FrameOverhead))
 	if !p.Confirmed {
 		return nil
@@ -40,6 +44,9 @@ func (c *Connection) Begin(int) { c.frames = c.frames[:0] }
 func (c *Connection) Add(m *Message) {
 	if c.idAt > 0 {
 		hex.Encode(c.prefix[c.idAt:], m.Head[HeadSize/2:])
+	}
+	if c.wordAt > 0 {
+		hex.Encode(c.prefix[c.wordAt:], m.Head[HeadSize/2:])
 	}
 	if c.delayAt > 0 {
 		binary.BigEndian.PutUint64(c.prefix[c.delayAt:], uint64(m.Delay.Milliseconds()))

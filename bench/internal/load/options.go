@@ -32,6 +32,8 @@ type Options struct {
 	Queues, Producers, Consumers int
 	QueueType                    string
 	Size                         int
+	// Exchange, unless empty, is a topic exchange that messages pass through, each with another key than the last.
+	Exchange string
 	// Rate is messages a second from all producers together, or zero for no limit.
 	Rate int
 	// Confirm is each producer's window of unconfirmed messages, or zero for no confirms.
@@ -51,10 +53,12 @@ type Options struct {
 	Patience time.Duration
 }
 
-// Observer follows a run. Either function may be nil.
+// Observer follows a run. Any function may be nil.
 type Observer struct {
 	// Progress is called each second.
 	Progress func(Progress)
+	// Connected is called when all is ready, before the first message.
+	Connected func()
 	// Measured is called once the workload has ended, before its queues are deleted.
 	Measured func()
 }

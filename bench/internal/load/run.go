@@ -43,6 +43,9 @@ func Run(ctx context.Context, options Options, observer Observer) (*Result, erro
 	}
 	switch {
 	case err == nil:
+		if observer.Connected != nil {
+			observer.Connected()
+		}
 		result, err = r.measure(ctx, observer.Progress)
 	case ctx.Err() != nil:
 		result, err = &Result{Interrupted: true}, nil
@@ -61,7 +64,7 @@ func newRun(options Options) *run {
 	r := &run{Options: options, prefix: "bench-" + rand.Text()[:6] + "-", published: newMeter(), consumed: newMeter()}
 	filler := newFiller(r.Size)
 	for i := range r.Queues {
-		q := &queue{Queue: client.Queue{Name: r.prefix + strconv.Itoa(i), Type: r.QueueType, Delayed: r.Delay > 0, Deduplicated: r.Deduplicate}}
+		q := &queue{Queue: client.Queue{Name: r.prefix + strconv.Itoa(i), Type: r.QueueType, Exchange: r.Exchange, Delayed: r.Delay > 0, Deduplicated: r.Deduplicate}}
 		for range r.Consumers {
 			if len(q.ledgers) == 0 || r.QueueType == Stream {
 				q.ledgers = append(q.ledgers, check.NewLedger(len(r.producers), r.Producers))

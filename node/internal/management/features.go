@@ -1,8 +1,6 @@
 package management
 
 import (
-	"net/http"
-	"net/http/pprof"
 	"slices"
 	"strings"
 
@@ -55,17 +53,4 @@ func listUsedFeatures(r *request) (any, error) {
 		return deprecated(transientQueues), nil
 	}
 	return deprecated(), nil
-}
-
-var profileRoutes = []Route{{get, "/debug/pprof/{name}", Administrator, profile}}
-
-func profile(r *request) (any, error) {
-	switch name := r.path["name"]; name {
-	case "profile":
-		return http.HandlerFunc(pprof.Profile), nil
-	case "trace":
-		return http.HandlerFunc(pprof.Trace), nil
-	default:
-		return pprof.Handler(name), nil
-	}
 }
