@@ -56,7 +56,7 @@ func replay(l *Log) (chunks []string, err error) {
 		if c == nil {
 			return chunks, err
 		}
-		chunks = append(chunks, fmt.Sprint(c.Header, c.Buffered))
+		chunks = append(chunks, fmt.Sprintf("%v %x", c.Header, c.Buffered))
 	}
 }
 
