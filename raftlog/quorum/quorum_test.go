@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/warrenmq/warren/storage/remote"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/warrenmq/warren/storage/queue"
@@ -162,4 +164,40 @@ func TestNextActiveConsumerFirstGetsWhatADeadNodeHeld(t *testing.T) {
 	next := queuetest.Subscribe(t, survivor, queue.SubscribeOptions{}, queue.Unlimited)
 	c.stop(4)
 	next.Expect("held", "next")
+}
+
+// leaderlessWatcher passes requests on, and reports an attempt of node 4 to open its session while there is no leader.
+type leaderlessWatcher struct {
+	remote.Server
+	replica *Replica
+	asked   chan struct{}
+}
+
+func (w leaderlessWatcher) Serve(from uint64, request *remote.Request) {
+	leaderless := w.replica.Leader() == 0
+	if w.Server.Serve(from, request); leaderless && from == 4 && request.Verb == remote.Open {
+		select {
+		case w.asked <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func TestNodeThatDiesDuringAnElectionLosesItsMessagesToOthers(t *testing.T) {
+	c := startDefault(t)
+	queuetest.Publish(t, c.nodes[4].client, queuetest.Persistent("held"))
+	queuetest.Subscribe(t, c.nodes[4].client, queue.SubscribeOptions{}, queue.Unlimited).Expect("held")
+	leader := c.leader()
+	heir, other := &c.nodes[leader%3+1], (leader+1)%3+1
+	watcher := leaderlessWatcher{&heir.replica.sessions, heir.replica, make(chan struct{}, 1)}
+	heir.Board.Offer(queueID, watcher)
+
+	// The other falls behind, so that only the heir can win.
+	c.stop(other)
+	queuetest.Publish(t, c.nodes[4].client, queuetest.Persistent("also held"))
+	c.stop(leader)
+	queuetest.Await(t, watcher.asked)
+	c.stop(4)
+	c.start(other)
+	queuetest.Subscribe(t, heir.client, queue.SubscribeOptions{}, queue.Unlimited).Expect("held", "also held")
 }

@@ -36,8 +36,9 @@ func (t *Table) Serve(from uint64, request *remote.Request) {
 
 // Link implements [remote.Server].
 func (t *Table) Link(node uint64, up bool) {
-	if !up && t.group.Leader() != 0 {
+	if !up {
 		t.group.Do(func() {
+			delete(t.early, node) // or a later term would open a line to no one, and never miss the node
 			t.hangUp(node)
 			t.startPatrol()
 		})
