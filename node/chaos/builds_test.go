@@ -15,7 +15,7 @@ var instrumented = sync.OnceValues(func() (string, error) {
 			patches = append(patches, trap.patch())
 		}
 	}
-	return buildWith("instrumented", append(patches, replyPatch))
+	return buildWith("instrumented", append(patches, replyPatch, leaveGate.patch()))
 })
 
 var hastePatches = []patch{

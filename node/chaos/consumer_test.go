@@ -19,7 +19,11 @@ var errCancelled = errors.New("the consumer has ended")
 // subscribe records each delivery and then passes it on, until take returns false.
 func (l *load) subscribe(ctx context.Context, s *subject, node int, reader uint32, arguments amqp.Table, take func(amqp.Delivery, history.Event) bool) error {
 	return l.visit(ctx, node, func(channel *amqp.Channel) error {
-		if err := channel.Qos(prefetch, 0, false); err != nil {
+		depth := prefetch
+		if s.isStream() {
+			depth *= 20 // for a replay
+		}
+		if err := channel.Qos(depth, 0, false); err != nil {
 			return err
 		}
 		deliveries, err := channel.Consume(s.outlet(), "", false, false, false, false, arguments)
@@ -68,7 +72,9 @@ func (l *load) replay(ctx context.Context, s *subject, node int, last history.Me
 	for ctx.Err() == nil {
 		reader := l.ids.Add(1)
 		if err = l.subscribe(ctx, s, node, reader, amqp.Table{"x-stream-offset": "first"}, func(d amqp.Delivery, e history.Event) bool {
-			_ = d.Ack(false) // a failure ends the deliveries
+			if d.DeliveryTag%prefetch == 0 {
+				_ = d.Ack(true) // a failure ends the deliveries
+			}
 			return e.Message != last
 		}); err == nil {
 			s.log.Record(history.Event{Verb: history.Finished, Reader: reader, Node: node})

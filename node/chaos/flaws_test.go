@@ -18,7 +18,7 @@ import (
 var flawPatches = []patch{
 	withoutSync("storage/pebbleengine"), withoutSync("storage/segmentengine"), withoutSync("stream/segment"),
 	onEntry("storage/remote", "Client.Send", `if probe.Has(probe.ConfirmOnSend) && len(command.Data) > 0 { done(new(Event), nil); done = func(*Event, error) {} }`),
-	onEntry("cluster/metadata", "Store.Update", `if probe.Has(probe.DeclareEarly) { _, _, err := s.prepare(plan); go s.commit(plan); return err }`),
+	onEntry("cluster/metadata", "Store.Update", `if probe.Has(probe.DeclareEarly) { return nil }`),
 }
 
 func withoutSync(pkg string) patch {

@@ -18,6 +18,8 @@ const (
 	publishInterval, largestBurst, window = 80 * time.Millisecond, 8, 200
 )
 
+var errUnconfirmed = errors.New("the message was not confirmed")
+
 type pending struct {
 	message      history.Message
 	confirmation *amqp.DeferredConfirmation
@@ -80,7 +82,7 @@ func (l *load) publishOne(ctx context.Context, s *subject, node int) (m history.
 		}
 		p, err := l.send(channel, s, node, m)
 		if err == nil && !p.await(s, node) {
-			return errors.New("the message was not confirmed")
+			return errUnconfirmed
 		}
 		return err
 	})

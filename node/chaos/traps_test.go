@@ -16,28 +16,30 @@ import (
 // trap is a function at whose start, and then at whose end, a node loses its power.
 type trap struct {
 	pkg, function string
-	// provoke leads some node to the function, if the load alone does not. It returns what ends that.
-	provoke func(*load) (stop func())
+	provoke       provocation
 }
+
+// provocation sets a trap on some nodes, and leads one to it. It returns what ends its efforts.
+type provocation func(l *load, set func(nodes ...int)) (stop func())
 
 const brokerPackage = "node/internal/broker"
 
 var traps = map[string][]trap{
 	"snapshots": {
-		{"raftlog", "journal.checkpoint", nil},
-		{"storage/classic", "Queue.checkpoint", nil},
+		{"raftlog", "journal.checkpoint", loadAlone},
+		{"storage/classic", "Queue.checkpoint", loadAlone},
 		{"raftlog", "Group.servePull", renewReplica("quorum")},
 		{"raftlog", "Group.takePiece", renewReplica("stream")},
 		{"raftlog", "Group.install", renewReplica("quorum-ordered")},
 		{"stream/segment", "Log.Install", renewReplica("stream-trimmed")},
 	},
 	"compaction and retention": {
-		{"raftlog", "journal.compact", nil},
-		{"storage/pebbleengine", "reclaimer.reclaim", nil},
-		{"storage/segmentengine", "engine.retireDead", nil},
-		{"storage/segmentengine", "engine.roll", nil},
-		{"stream/segment", "series.roll", nil},
-		{"stream/segment", "series.release", nil},
+		{"raftlog", "journal.compact", loadAlone},
+		{"storage/pebbleengine", "reclaimer.reclaim", loadAlone},
+		{"storage/segmentengine", "engine.retireDead", loadAlone},
+		{"storage/segmentengine", "engine.roll", loadAlone},
+		{"stream/segment", "series.roll", loadAlone},
+		{"stream/segment", "series.release", loadAlone},
 	},
 	"recovery": {
 		{"storage/segmentengine", "engine.replay", restart},
@@ -46,9 +48,9 @@ var traps = map[string][]trap{
 		{"stream/segment", "Log.recover", restart},
 	},
 	"declares, deletes and dead letters": {
-		{brokerPackage, "Broker.serve", nil},
-		{brokerPackage, "Broker.erase", nil},
-		{brokerPackage, "servedQueue.forward", nil},
+		{brokerPackage, "Broker.serve", loadAlone},
+		{brokerPackage, "Broker.erase", loadAlone},
+		{brokerPackage, "servedQueue.forward", loadAlone},
 	},
 	"membership": {
 		{"raftlog", "Group.applyMemberChange", renewReplica("quorum")},
@@ -66,32 +68,37 @@ func (t trap) patch() patch {
 	return onEntry(t.pkg, t.function, fmt.Sprintf("probe.At(%q); defer probe.At(%q)", t.places()[0], t.places()[1]))
 }
 
-func renewReplica(queue string) func(*load) func() {
-	return func(l *load) func() {
+func loadAlone(l *load, set func(...int)) func() {
+	set(l.all()...)
+	return func() {}
+}
+
+func renewReplica(queue string) provocation {
+	return func(l *load, set func(...int)) func() {
 		l.insist(0, "grow", l.name(2), "all", "--queue-pattern", "^"+queue+"$")
+		set(l.all()...)
 		return l.moveReplicaMeanwhile(queue, 2, 0)
 	}
 }
 
-func restart(l *load) func() {
+func restart(l *load, set func(...int)) func() {
 	l.cutPower(1)
+	set(1)
 	l.start(1)
 	return func() {}
 }
 
-func renewNode(l *load) func() {
+func renewNode(l *load, set func(...int)) func() {
 	require.True(l.t, l.forgetLast())
+	set(l.all()...)
 	l.start(l.size - 1)
 	return func() {}
 }
 
-// spring sets a trap on every node, and cuts the power of those that it catches.
-func (l *load) spring(place string, provoke func(*load) func()) {
+// spring has a trap set, and cuts the power of the nodes that it catches.
+func (l *load) spring(place string, provoke provocation) {
 	l.t.Helper()
-	l.giveOrders(probe.Orders{Trap: place}, l.all()...)
-	if provoke != nil {
-		defer provoke(l)()
-	}
+	defer provoke(l, func(nodes ...int) { l.giveOrders(probe.Orders{Trap: place}, nodes...) })()
 	caught := func() []int {
 		return slices.DeleteFunc(l.all(), func(node int) bool { return !strings.Contains(l.nodes[node].Log(), probe.Trapped) })
 	}
@@ -135,7 +142,7 @@ func TestLeaderDiesBetweenCommitAndReply(t *testing.T) {
 	l := startLoad(startCluster(t, setup{3, engineFor(*firstSeed), instrumented}), *firstSeed)
 	for range max(*stepCount/4, 1) {
 		for _, kind := range []string{"*quorum.commands", "*stream.commands"} {
-			l.spring("reply of "+kind, nil)
+			l.spring("reply of "+kind, loadAlone)
 			l.recover()
 		}
 	}

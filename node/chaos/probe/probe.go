@@ -16,11 +16,14 @@ import (
 // Variable names the environment variable that holds the path of a file of [Orders], in JSON.
 const Variable = "WARREN_CHAOS_ORDERS"
 
+const pollInterval = 20 * time.Millisecond
+
 // The lines that a process prints.
 const (
 	// Obeying is followed by the serial number of new orders.
 	Obeying  = "probe: obeying"
 	Trapped  = "probe: trapped"
+	Waiting  = "probe: waiting at"
 	Reloaded = "probe: the metadata watch has fallen behind compaction"
 )
 
@@ -29,6 +32,8 @@ type Orders struct {
 	Serial uint32
 	// Trap is the place at which to stop.
 	Trap string
+	// Gate is a place at which a goroutine waits for other orders.
+	Gate string
 	Flaw Flaw
 	// Shift is added to the wall clock, in a build that can do that.
 	Shift time.Duration
@@ -41,7 +46,7 @@ type Flaw string
 const (
 	NoSync        Flaw = "confirms without a sync"
 	ConfirmOnSend Flaw = "confirms what it has only forwarded"
-	DeclareEarly  Flaw = "answers a declare before it is committed"
+	DeclareEarly  Flaw = "answers a declare that it has not committed"
 )
 
 var (
@@ -54,7 +59,7 @@ func init() {
 	if path := os.Getenv(Variable); path != "" {
 		read(path)
 		go func() {
-			for range time.Tick(20 * time.Millisecond) {
+			for range time.Tick(pollInterval) {
 				read(path)
 			}
 		}()
@@ -82,8 +87,14 @@ func setClock() {
 	}
 }
 
-// At freezes the process for good, if the place is its trap.
+// At freezes the process for good if the place is its trap, and waits while the place is its gate.
 func At(place string) {
+	if orders.Load().Gate == place {
+		fmt.Println(Waiting, place)
+		for ticks := time.Tick(pollInterval); orders.Load().Gate == place; {
+			<-ticks
+		}
+	}
 	if orders.Load().Trap == place {
 		fmt.Println(Trapped, place)
 		_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP) // a process may always signal itself
