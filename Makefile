@@ -85,7 +85,7 @@ dist: $(TOOLS)/nfpm ## Build archives, Debian packages and checksums into dist/
 # Without -trimpath it shares what make build has compiled.
 test-dist: ## Start warren from this machine's archive and package, and from go install (Debian)
 	$(MAKE) dist DIST_PLATFORMS=linux/$$(go env GOARCH) DIST_FLAGS=
-	go test -count=1 $(QUICK) -vet=off -tags deploy -run '^TestDist' $(ARGS) ./node/deploytest
+	go test -count=1 $(QUICK) -vet=off -tags deploy -run '^TestDist' -skip '$(DIST_SKIP)' $(ARGS) ./node/deploytest
 
 test-deploy: build $(TOOLS)/checkmanifests ## Check deploy/, and run it in network namespaces (Linux, root)
 	go test -count=1 $(QUICK) -vet=off -tags deploy -skip '^TestDist' -parallel 8 $(ARGS) ./node/deploytest

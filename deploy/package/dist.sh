@@ -11,7 +11,7 @@ read -ra flags <<<"$DIST_FLAGS"
 for platform; do
   os=${platform%/*} arch=${platform#*/}
   echo "building for $platform"
-  CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build ${flags[@]+"${flags[@]}"} -ldflags='-s -w' -o "$stage/warren" .
+  CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build ${flags[@]+"${flags[@]}"} -buildvcs=true -ldflags='-s -w' -o "$stage/warren" .
   # The files take their names from the binary, so the two cannot differ.
   version=$(go version -m "$stage/warren" | awk '$1 == "mod" { print $3 }')
   [[ $version == v* ]] || { echo "dist: the version comes from git, so build in a clone" >&2; exit 1; }

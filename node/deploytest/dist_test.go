@@ -97,7 +97,7 @@ func TestDistPackage(t *testing.T) {
 func TestDistFromAFreshClone(t *testing.T) {
 	clone, bin := t.TempDir(), t.TempDir()
 	run(t, "git", "clone", "--quiet", repository, clone)
-	install := exec.Command("go", "install", ".")
+	install := exec.Command("go", "install", "-buildvcs=auto", ".") // the default, whatever GOFLAGS says
 	install.Dir, install.Env = clone, append(os.Environ(), "GOBIN="+bin)
 	output(t, install)
 	require.NotContains(t, version(t, bin+"/warren", clone), "dirty")
