@@ -107,7 +107,9 @@ func (m *Monitor) check() {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	used := usedMemory()
-	if used > m.options.MaxMemory && time.Since(m.lastCollection) > collectInterval {
+	// A collection takes long on a busy node, so far above the limit the alarm comes first.
+	urgent := !m.memoryLow && used-used/16 > m.options.MaxMemory
+	if !urgent && used > m.options.MaxMemory && time.Since(m.lastCollection) > collectInterval {
 		// Blocked publishers allocate nothing, so garbage would never be collected.
 		debug.FreeOSMemory()
 		used, m.lastCollection = usedMemory(), time.Now()
