@@ -78,7 +78,7 @@ func (s *source) refill() (more bool, err error) {
 		if s.entries, err = c.AppendEntries(nil); err != nil {
 			return false, err
 		}
-		s.offset = c.First
+		s.offset, c.Buffered = c.First, nil // or a consumer that waits would hold it twice
 	}
 	var entry chunk.Entry
 	if entry, s.entries, err = chunk.CutEntry(s.entries); err == nil {

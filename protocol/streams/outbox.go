@@ -44,7 +44,9 @@ func (o *outbox) addChunk(delivery wirestream.Delivery, version uint16, chunk *o
 	o.bytes = delivery.Append(o.bytes, version)
 	if socket, plain := o.socket.Conn.(syscall.Conn); plain && chunk.Size >= sendFileSize && canSendFile(chunk.File) {
 		o.socket.Sent.Add(uint64(len(o.bytes)) + uint64(chunk.Size))
+		o.socket.NoteUnwritten(len(chunk.Buffered))
 		o.bytes, o.err = o.bytes[:0], sendFile(socket, o.bytes, chunk)
+		o.socket.NoteUnwritten(0)
 		return nil
 	}
 	if o.bytes, err = chunk.AppendEntries(o.bytes); err != nil {

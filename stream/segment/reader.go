@@ -54,7 +54,9 @@ func (r *Reader) Next() (*offsetlog.Chunk, error) {
 		}
 		switch wanted, err := r.step(visible); {
 		case wanted:
-			r.chunk.Committed = visible.LastChunk
+			if r.chunk.Committed = visible.LastChunk; r.chunk.Size > chunk.MaxSize {
+				r.window.buffer = nil // the memory of one huge message goes with its chunk
+			}
 			return &r.chunk, nil
 		case err != nil && !r.log.differs(visible): // if it does, the file may have gone for good reason
 			err = fmt.Errorf("reading %s at byte %d: %w", r.log.main.segmentPath(r.first), r.at.position, err)
