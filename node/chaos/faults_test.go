@@ -126,30 +126,25 @@ func resetConnections(s step) {
 	}
 }
 
-// meanwhile runs lines of warren ctl in the background, whether or not they work, and returns a function that ends them.
-func (l *load) meanwhile(node int, lines ...[]string) (stop func()) {
+// renewReplicaMeanwhile has a node's replica removed and added again, in the background. It returns a function that gives that up.
+func (l *load) renewReplicaMeanwhile(queue string, node, through int) (stop func()) {
 	ctx, cancel := context.WithCancel(l.running)
 	var operator sync.WaitGroup
 	operator.Go(func() {
-		for _, line := range lines {
-			_ = l.operate(ctx, node, line...)
-		}
+		_ = l.operate(ctx, through, "delete_member", queue, l.name(node)) // it may have none
+		// The node is refused until it has erased the old one.
+		_ = retry(ctx, func() error { return l.operate(ctx, through, "add_member", queue, l.name(node)) })
 	})
 	return func() { cancel(); operator.Wait() }
 }
 
-func (l *load) moveReplicaMeanwhile(queue string, node, through int) (stop func()) {
-	return l.meanwhile(through, []string{"delete_member", queue, l.name(node)}, []string{"add_member", queue, l.name(node)})
-}
-
 func moveReplica(s step) {
-	defer s.moveReplicaMeanwhile(s.queue, s.victims[0], s.victims[1])()
+	defer s.renewReplicaMeanwhile(s.queue, s.victims[0], s.victims[1])()
 	s.hold(2 * time.Second)
 	s.cutPower(s.random.IntN(s.size))
 	s.hold(time.Second)
 	s.mend()
 	s.hold(2 * time.Second)
-	_ = s.operate(s.running, s.victims[1], "-t", "3", "add_member", s.queue, s.name(s.victims[0])) // in case the first was lost
 }
 
 // replaceNode forgets the last node and starts it with an empty disk. Another loses its power as that one joins.

@@ -77,7 +77,7 @@ func renewReplica(queue string) provocation {
 	return func(l *load, set func(...int)) func() {
 		l.insist(0, "grow", l.name(2), "all", "--queue-pattern", "^"+queue+"$")
 		set(l.all()...)
-		return l.moveReplicaMeanwhile(queue, 2, 0)
+		return l.renewReplicaMeanwhile(queue, 2, 0)
 	}
 }
 
