@@ -36,7 +36,8 @@ func readImage(t *testing.T) (i image) {
 		case instruction == "ENTRYPOINT":
 			require.NoError(t, json.Unmarshal([]byte(rest), &i.entrypoint))
 		case instruction == "HEALTHCHECK":
-			require.NoError(t, json.Unmarshal([]byte(rest[strings.Index(rest, "["):]), &i.healthCheck))
+			_, command, _ := strings.Cut(rest, "CMD ")
+			require.NoError(t, json.Unmarshal([]byte(command), &i.healthCheck))
 		}
 	}
 	return i

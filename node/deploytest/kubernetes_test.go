@@ -78,9 +78,10 @@ func newPods(n *network, manifests string) (pods []pod) {
 	for text := range strings.SplitSeq(manifests, "\n---\n") {
 		var object kubernetesObject
 		require.NoError(n.t, yaml.Unmarshal([]byte(text), &object))
-		if object.Kind == "StatefulSet" {
+		switch object.Kind {
+		case "StatefulSet":
 			set = object
-		} else if object.Kind == "ConfigMap" {
+		case "ConfigMap":
 			configMaps[object.Metadata.Name] = object.Data
 		}
 	}
