@@ -30,17 +30,20 @@ func (n *network) client(h host) client {
 	return client{n.t, n.dial, url.UserPassword("admin", password), h.address}
 }
 
-func (c client) connect() (*amqp.Connection, error) {
+// connect tries again as any client must: HAProxy takes a few checks to learn which nodes serve.
+func (c client) connect() (connection *amqp.Connection) {
 	address := url.URL{Scheme: "amqp", User: c.user, Host: c.host}
-	return amqp.DialConfig(address.String(), amqp.Config{Dial: c.dial})
+	testnode.Eventually(c.t, c.host+" takes a client", func() bool {
+		var err error
+		connection, err = amqp.DialConfig(address.String(), amqp.Config{Dial: c.dial})
+		return err == nil
+	})
+	return connection
 }
 
 // try returns an error of a broker that may still be settling.
 func (c client) try(work func(*amqp.Channel) error) error {
-	connection, err := c.connect()
-	if err != nil {
-		return err
-	}
+	connection := c.connect()
 	defer connection.Close()
 	channel, err := connection.Channel()
 	if err != nil {

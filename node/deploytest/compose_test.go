@@ -88,8 +88,7 @@ func TestCompose(t *testing.T) {
 	}
 
 	t.Log("the nodes see the client, and not HAProxy")
-	connection, err := through.connect()
-	require.NoError(t, err)
+	connection := through.connect()
 	defer connection.Close()
 	require.Contains(t, nodes[0].run("rabbitmqctl", "list_connections", "peer_host", "peer_port"), strings.Replace(connection.LocalAddr().String(), ":", "\t", 1))
 	testnode.Eventually(t, "the console is served", func() bool { return strings.Contains(through.get("15672", "/"), "<html") })
