@@ -125,5 +125,5 @@ interop: ## Run Python, PHP, Java and Node.js clients against warren
 	go test -count=1 -tags interop $(ARGS) ./node/blackbox/interop
 
 fuzz: ## Fuzz each decoder for FUZZ_TIME
-	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \
+	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9]*' . | while IFS=': ' read -r file _ name; do \
 	  go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZ_TIME) "$$(dirname "$$file")" || exit; done

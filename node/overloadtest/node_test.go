@@ -5,6 +5,7 @@ package overloadtest
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"io"
 	"math"
 	"net"
@@ -184,7 +185,7 @@ func (c client) publish(queue string, mode uint8, count, size int) error {
 	}
 	for _, confirm := range confirms {
 		if !confirm.Wait() {
-			return amqp.ErrClosed
+			return fmt.Errorf("a message was not confirmed; connection closed: %v, channel closed: %v", c.connection.IsClosed(), c.IsClosed())
 		}
 	}
 	return nil

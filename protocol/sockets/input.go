@@ -47,16 +47,11 @@ func (s *Socket) Budget() int { return int(s.set.options.Budget) }
 func (s *Socket) Tight() bool { return s.set.input.used.Load() > s.set.options.Budget/2 }
 
 func (s *Socket) hasInputRoom() bool {
-	return s.begun() <= trivialInput || !s.Tight() || s.begun() <= largeInput && s.set.input.used.Load() <= s.set.options.Budget
+	return s.begun() < trivialInput || !s.Tight() || s.begun() <= largeInput && s.set.input.used.Load() <= s.set.options.Budget
 }
 
 // admitRead readies the buffer for a read, or else waits a while for the room.
 func (s *Socket) admitRead() (bool, error) {
-	if s.Tight() {
-		s.shrink()
-	} else {
-		s.adapt()
-	}
 	s.chargeInput()
 	room := s.hasInputRoom()
 	if room || s.begun() < s.owedFor {
@@ -67,12 +62,22 @@ func (s *Socket) admitRead() (bool, error) {
 	case int64(s.Unfinished) > most:
 		s.Dismiss(fmt.Sprintf("the connection has more than %d bytes in messages that are not whole", most))
 	case s.owedFor == 0:
+		if s.oversized() {
+			s.shrink()
+			s.chargeInput()
+		}
 		return false, s.awaitOverdraft()
 	case s.Received.Load() >= s.mark:
 		s.noteProgress()
 	case time.Since(s.progressed) > s.set.patience:
 		s.Dismiss(fmt.Sprintf("the node is short of memory, and the client has left a message unfinished for %s", s.set.patience))
 	}
+	if s.Tight() {
+		s.shrink()
+	} else {
+		s.adapt()
+	}
+	s.chargeInput()
 	return true, nil
 }
 

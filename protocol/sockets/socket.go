@@ -64,7 +64,7 @@ func (s *Socket) Read(deadline time.Time) error {
 		return err
 	}
 	wait := deadline
-	if s.oversized() || s.begun() > trivialInput {
+	if s.oversized() || s.begun() >= trivialInput {
 		if idle := time.Now().Add(idleDelay); deadline.IsZero() || idle.Before(deadline) {
 			wait = idle
 		}
