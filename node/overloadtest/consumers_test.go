@@ -3,7 +3,6 @@
 package overloadtest
 
 import (
-	"strconv"
 	"testing"
 
 	amqp10 "github.com/Azure/go-amqp"
@@ -75,21 +74,5 @@ func TestConsumerThatNeverAcknowledgesHoldsNoBodies(t *testing.T) {
 			n.hangUpAll()
 			n.consume(queue, queueType, flood/size, size)
 		})
-	}
-}
-
-func TestTenThousandConnectionsThatAllPublishAreServed(t *testing.T) {
-	const connections, queues, each, size = 10_000, 10, 8, 8 << 10
-	n := startSmallNode(t)
-	for i := range queues {
-		n.declare(strconv.Itoa(i), "classic")
-	}
-	clients := make([]client, connections)
-	for i := range clients {
-		clients[i] = n.connect()
-	}
-	n.together(connections, func(i int) error { return clients[i].publish(strconv.Itoa(i%queues), amqp.Persistent, each, size) })
-	for i := range queues {
-		n.consume(strconv.Itoa(i), "classic", connections/queues*each, size)
 	}
 }

@@ -46,7 +46,7 @@ func (ch *channel) selectTransactions() error {
 
 func (ch *channel) checkTransactionSize() error {
 	_, size := ch.publisher.Staged()
-	if limit := min(maxTransactionBytes, ch.connection.socket.Budget()) + ch.connection.server.MaxMessageSize; size+len(ch.transaction.returns) > limit {
+	if limit := min(maxTransactionBytes, 2*ch.connection.socket.Budget()) + ch.connection.server.MaxMessageSize; size+len(ch.transaction.returns) > limit {
 		return protocol.PreconditionFailed.Errorf("the transaction holds more than %d bytes: commit more often", limit)
 	}
 	return nil

@@ -26,8 +26,8 @@ var workPool = sync.Pool{New: func() any { return new(work) }}
 
 // begin locks the queue for a command.
 func (q *Queue) begin() *work {
-	w := workPool.Get().(*work)
 	q.mutex.Lock()
+	w := workPool.Get().(*work)
 	w.bodies.queue, w.Bodies = q, &w.bodies
 	w.Now = statemachine.Time(time.Now().UnixMilli())
 	return w

@@ -77,6 +77,7 @@ type Broker struct {
 	janitor  janitor
 	access   access.Table
 	sessions sessionSet
+	crowd    crowd
 	totals   sync.Map // of *protocol.Meter, by Scope
 	churn    churnMeter
 	sizes    sizeMeter
@@ -98,7 +99,7 @@ var _ protocol.Broker = (*Broker)(nil)
 // New returns a broker that has yet to start.
 func New(options Options) *Broker {
 	b := &Broker{
-		Options: options, run: metadata.NewID(), loaded: make(chan struct{}),
+		Options: options, run: metadata.NewID(), loaded: make(chan struct{}), crowd: crowd{left: make(chan struct{}, 1)},
 		vhosts: make(map[string]*vhost), served: make(map[metadata.ID]*servedQueue), held: make(map[metadata.ID]holding),
 	}
 	b.stopping, b.stop = context.WithCancelCause(context.Background())

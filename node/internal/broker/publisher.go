@@ -109,7 +109,9 @@ func (p *publisher) Flush(first uint64, report func(queue.Span, bool)) {
 				answer(numbers, accepted)
 			}
 		}
+		p.session.broker.crowd.enter()
 		s.send(&p.session.credit, first, report)
+		p.session.broker.crowd.leave()
 		p.Discard()
 	}
 }

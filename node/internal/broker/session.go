@@ -63,6 +63,7 @@ func (s *session) update(plan func(*metadata.Change) error) error {
 }
 
 func (s *session) HeldBack() (string, <-chan struct{}) {
+	s.broker.crowd.awaitRoom()
 	if reason, changed := s.broker.Alarms.Raised(); changed != nil {
 		return reason, changed
 	}

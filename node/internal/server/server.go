@@ -150,7 +150,7 @@ func (s *Server) assemble(ctx context.Context) error {
 	if err := s.define(b); err != nil {
 		return err
 	}
-	s.sockets = sockets.NewSet(sockets.Options{Logger: s.logger, Budget: MemoryWatermark(c) / 4, MaxMessageSize: int(c.MaxMessageSize)})
+	s.sockets = sockets.NewSet(sockets.Options{Logger: s.logger, Budget: MemoryWatermark(c) / 8, MaxMessageSize: int(c.MaxMessageSize)})
 	if err := s.listenForStreams(b); err != nil {
 		return err
 	}
