@@ -10,6 +10,9 @@ import (
 // PartitionOrder is the argument that gives a binding's place among a super stream's partitions.
 const PartitionOrder = "x-stream-partition-order"
 
+// MaxPartitions is the most that a super stream is created with.
+const MaxPartitions = 1000
+
 // StreamBroker lets in clients of the stream protocol.
 type StreamBroker interface {
 	// Authenticate and Recognize are as for [Broker].

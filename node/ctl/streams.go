@@ -2,6 +2,7 @@ package ctl
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -77,10 +78,9 @@ func maxAge(age string) string {
 
 // addSuperStream imports it as definitions, which the node checks whole before it creates any.
 func addSuperStream(c *call) error {
-	const maxPartitions = 10_000
 	name, keys := c.args[0], strings.Fields(strings.ReplaceAll(c.text("binding-keys"), ",", " "))
-	if count := c.number("partitions"); count < 1 || count > maxPartitions || len(keys) > 0 && c.command.Flag("partitions").Changed {
-		return misuse(c.command, "want --partitions from 1 to 10000, or else --binding-keys")
+	if count := c.number("partitions"); count < 1 || max(count, len(keys)) > protocol.MaxPartitions || len(keys) > 0 && c.command.Flag("partitions").Changed {
+		return misuse(c.command, fmt.Sprintf("want 1 to %d partitions, from either --partitions or --binding-keys", protocol.MaxPartitions))
 	} else if len(keys) == 0 {
 		for i := range count {
 			keys = append(keys, strconv.Itoa(i))

@@ -13,9 +13,6 @@ import (
 	"github.com/warrenmq/warren/protocol/wirestream"
 )
 
-// maxPartitions is the most that a super stream is created with.
-const maxPartitions = 1000
-
 var errExists = &wirestream.Refusal{Code: wirestream.StreamExists}
 
 // createArguments are those that become queue arguments, by gaining "x-". As in RabbitMQ, others mean nothing.
@@ -104,8 +101,8 @@ func (c *connection) createSuperStream(asked *wirestream.CreateSuperStream) (err
 func (c *connection) checkSuperStream(asked *wirestream.CreateSuperStream) error {
 	count := len(asked.Partitions)
 	switch {
-	case count == 0 || count > maxPartitions || count != len(asked.Keys):
-		return wirestream.PreconditionFailed.Errorf("a super stream has 1 to %d partitions, and a binding key for each", maxPartitions)
+	case count == 0 || count > protocol.MaxPartitions || count != len(asked.Keys):
+		return wirestream.PreconditionFailed.Errorf("a super stream has 1 to %d partitions, and a binding key for each", protocol.MaxPartitions)
 	case len(slices.Compact(slices.Sorted(slices.Values(asked.Partitions)))) != count:
 		return wirestream.PreconditionFailed.Errorf("two partitions have the same name")
 	case slices.ContainsFunc(asked.Keys, func(key string) bool { return len(key) > math.MaxUint8 }):
