@@ -31,8 +31,11 @@ func TableFromJSON(text []byte) (Table, error) {
 }
 
 func fromJSON(decoded any, depth int) (Value, error) {
-	if depth >= MaxDepth {
-		return Value{}, ErrTooDeep
+	switch decoded.(type) {
+	case []any, map[string]any:
+		if depth >= MaxDepth {
+			return Value{}, ErrTooDeep
+		}
 	}
 	switch v := decoded.(type) {
 	case bool:
