@@ -194,7 +194,7 @@ func (l *inbound) receive(f *wire10.Frame) error {
 	switch size, limit := len(l.parts)+len(payload), c.server.MaxMessageSize; {
 	case size > limit:
 		return messageSizeExceeded.errorf("message size (%d bytes) > maximum message size (%d bytes)", size, limit)
-	case l.continuing && c.socket.Unfinished > 4*limit:
+	case l.continuing && c.socket.Unfinished+len(payload) > 4*limit:
 		return limitExceeded.errorf("the connection has more than %d bytes in messages that are not whole", 4*limit)
 	case l.continuing:
 		l.parts, c.socket.Unfinished = append(l.parts, payload...), c.socket.Unfinished+len(payload)
