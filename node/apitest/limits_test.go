@@ -22,45 +22,45 @@ func (c client) refuses(reason, method, path string, body any) {
 	require.Contains(c.t, c.expect(http.StatusBadRequest, method, path, body).at("reason"), reason)
 }
 
-// fill declares a queue, and returns once it holds count messages of that size.
-func (c client) fill(queue string, count, size int) {
+// fill declares the queue q, and returns once it holds count messages of that size.
+func (c client) fill(count, size int) {
 	c.t.Helper()
-	c.declare(queue, nil)
+	c.declare("q", nil)
 	_, channel := c.dial()
 	m := amqp.Publishing{Body: make([]byte, size)}
 	for range count {
-		require.NoError(c.t, channel.Publish("", queue, false, false, m))
+		require.NoError(c.t, channel.Publish("", "q", false, false, m))
 	}
 	eventually(c.t, "the queue is full", func() bool {
-		state, err := channel.QueueDeclarePassive(queue, true, false, false, false, nil)
+		state, err := channel.QueueDeclarePassive("q", true, false, false, false, nil)
 		require.NoError(c.t, err)
 		return state.Messages == count
 	})
 }
 
-// count asks for more messages than an answer may hold, and returns how many came.
-func (c client) count(queue, verb string, wanted int) int {
+// count asks q for messages, and returns how many came.
+func (c client) count(verb string, wanted int) int {
 	c.t.Helper()
 	body := object{"count": wanted, "truncate": 1, "encoding": "auto"}
 	if verb == "get" {
 		body["ackmode"] = "ack_requeue_false"
 	}
-	return len(c.must("POST", "queues/$V/"+queue+"/"+verb, body).value.([]any))
+	return len(c.must("POST", "queues/$V/q/"+verb, body).value.([]any))
 }
 
 func TestGetStopsAtTenThousandMessages(t *testing.T) {
 	c := connectForLimits(t)
-	c.fill("q", 10_001, 0)
-	require.Equal(t, 1000, c.count("q", "peek", 1000))
-	require.Equal(t, 10_000, c.count("q", "get", 10_001))
+	c.fill(10_001, 0)
+	require.Equal(t, 1000, c.count("peek", 1000))
+	require.Equal(t, 10_000, c.count("get", 10_001))
 	require.Len(t, c.drain("q"), 1)
 }
 
 func TestPeekAndGetStopAtTheirSizes(t *testing.T) {
 	c := connectForLimits(t)
-	c.fill("q", 65, 1<<20)
-	require.Equal(t, 16, c.count("q", "peek", 65))
-	require.Equal(t, 64, c.count("q", "get", 65))
+	c.fill(65, 1<<20)
+	require.Equal(t, 16, c.count("peek", 65))
+	require.Equal(t, 64, c.count("get", 65))
 }
 
 func TestHeadersOfARequestAreBounded(t *testing.T) {
