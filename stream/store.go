@@ -23,7 +23,7 @@ import (
 
 // Store is what a node's streams share.
 type Store struct {
-	// Dir holds a directory for each replica, and nothing else.
+	// Dir holds a directory and a watermark for each replica.
 	FS     vfs.FS
 	Dir    string
 	Groups *raftlog.Host
