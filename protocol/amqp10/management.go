@@ -78,7 +78,9 @@ func (l *inbound) manage(encoded []byte) error {
 	if b = append(wire10.AppendDescriptor(b, wire10.ValueSection), body...); body == nil {
 		b = wire10.AppendNull(b)
 	}
-	c.awaitRoom()
+	if err := c.awaitRoom(); err != nil {
+		return err
+	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if len(answers.pending) >= maxAnswers {
