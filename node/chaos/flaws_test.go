@@ -34,13 +34,13 @@ func idleLoad(t *testing.T, engine string, build func() (string, error)) *load {
 	return newLoad(startCluster(t, setup{3, engine, build}), *firstSeed, subjects)
 }
 
-// publishToEach has each queue confirm a message through a node.
-func (l *load) publishToEach(node int) {
+// publishToEach has each queue confirm a message through the first node.
+func (l *load) publishToEach() {
 	l.t.Helper()
 	ctx, cancel := context.WithTimeout(l.running, patience)
 	defer cancel()
 	for _, s := range l.subjects {
-		require.NoError(l.t, retry(ctx, func() error { _, err := l.publishOne(ctx, s, node); return err }), s.name)
+		require.NoError(l.t, retry(ctx, func() error { _, err := l.publishOne(ctx, s, 0); return err }), s.name)
 	}
 }
 
@@ -66,10 +66,10 @@ func TestCheckerCatchesABuildThatDoesNotSync(t *testing.T) {
 		t.Run(engine, func(t *testing.T) {
 			t.Parallel()
 			l := idleLoad(t, engine, instrumented)
-			l.publishToEach(0)
+			l.publishToEach()
 			l.order(probe.Orders{Flaw: probe.NoSync}, l.all()...)
 			for range 3 { // too few for a checkpoint, by which a node would notice the loss itself
-				l.publishToEach(0)
+				l.publishToEach()
 			}
 			l.cutPower(l.all()...)
 			l.requireLosses()
@@ -80,10 +80,10 @@ func TestCheckerCatchesABuildThatDoesNotSync(t *testing.T) {
 func TestCheckerCatchesABuildThatAnswersBeforeAMajority(t *testing.T) {
 	t.Parallel()
 	l := idleLoad(t, engineFor(*firstSeed), instrumented)
-	l.publishToEach(0)
+	l.publishToEach()
 	l.isolate(0)
 	l.order(probe.Orders{Flaw: probe.ConfirmOnSend}, 0)
-	l.publishToEach(0)
+	l.publishToEach()
 	l.order(probe.Orders{Flaw: probe.DeclareEarly}, 0)
 	require.NoError(t, retry(l.running, func() error {
 		return l.connect(l.running, 0, func(connection *amqp.Connection) error { return l.contest.play(connection, 0, "exchange", false) })

@@ -114,7 +114,8 @@ func TestTransactionThatOutgrowsTheNodeIsRefused(t *testing.T) {
 	require.NoError(t, c.Tx())
 	closed := c.NotifyClose(make(chan *amqp.Error, 1))
 	go func() {
-		for c.Publish("", queue, false, false, amqp.Publishing{Body: noise()[:64<<10]}) == nil {
+		for err := error(nil); err == nil; {
+			err = c.Publish("", queue, false, false, amqp.Publishing{Body: noise()[:64<<10]})
 		}
 	}()
 	require.Contains(t, testnode.Receive(t, closed).Reason, "commit more often")

@@ -13,8 +13,8 @@ import (
 const (
 	// outputUnit is what unwritten bytes are rounded down to, so that small writes share no counter.
 	outputUnit = 4 << 10
-	// turnTime is how long a fetch keeps its turn. One that takes longer waits for something other than a disk.
-	turnTime = time.Second
+	// turnTime is how long a fetch keeps its turn. So queues that have no leader hold up others only briefly.
+	turnTime = 100 * time.Millisecond
 )
 
 // outputBudget bounds what all clients have yet to read. When it is spent no more

@@ -96,7 +96,7 @@ func FuzzConversationInAMQP091(f *testing.F) {
 	_, _, err = ch.Get("q", false)
 	require.NoError(f, errors.Join(err, ch.Nack(1, true, true), ch.Tx(), ch.Publish("", "q", false, false, m), ch.TxCommit()))
 	_, err = ch.Consume("q", "tag", false, false, false, false, nil)
-	require.NoError(f, errors.Join(err, ch.Recover(true), ch.Cancel("tag", false), connection.Close()))
+	require.NoError(f, errors.Join(err, ch.Cancel("tag", false), connection.Close()))
 	fuzzConversation(f, s, s.AMQP[0], socket.transcript())
 }
 
