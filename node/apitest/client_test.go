@@ -36,6 +36,11 @@ func clientOf(t *testing.T, node *testnode.Node) client {
 // connect returns the shared broker's administrator, in a virtual host of the test's own.
 func connect(t *testing.T) client {
 	t.Parallel()
+	return connectAlone(t)
+}
+
+// connectAlone is for a test that keeps the node so busy that others' changes would time out behind it.
+func connectAlone(t *testing.T) client {
 	address, err := url.Parse(testnode.SharedURL(t))
 	require.NoError(t, err)
 	c := client{t: t, http: testnode.SharedAddress(t, "http"), amqp: address.Host, user: address.User.Username()}

@@ -80,7 +80,7 @@ func TestFaultyImportChangesNothing(t *testing.T) {
 
 func TestImportOfSeveralBatches(t *testing.T) {
 	onlyWarren(t, "the batches are warren's")
-	c := connect(t)
+	c := connectAlone(t)
 	const count = 2100
 	var queues, bindings []object
 	for i := range count + 1 {

@@ -14,7 +14,7 @@ import (
 
 func connectForLimits(t *testing.T) client {
 	onlyWarren(t, "the limit is warren's own")
-	return connect(t)
+	return connectAlone(t)
 }
 
 func (c client) refuses(reason, method, path string, body any) {
