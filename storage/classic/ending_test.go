@@ -39,6 +39,19 @@ func TestClosedQueueRefusesMessages(t *testing.T) {
 	require.Equal(t, []int{0, 1}, queuetest.Publish(t, q, queuetest.Transient("a", "b")))
 }
 
+// Another node that heard ErrGone from a stopping one would delete the queue.
+func TestClosedQueueIsUnavailableAndNotGone(t *testing.T) {
+	q := startNode(t, inMemory(t), ampleBudget).openPlain(1)
+	q.Close()
+	_, statusErr := q.Status(false)
+	_, getErr := q.Get(true)
+	_, purgeErr := q.Purge()
+	_, subscribeErr := q.Subscribe(queue.SubscribeOptions{}, nil)
+	for _, err := range []error{statusErr, getErr, purgeErr, subscribeErr} {
+		require.ErrorIs(t, err, queue.ErrUnavailable)
+	}
+}
+
 // withDeadLetterUnderWay returns a queue whose host has a letter, and waits to be given its answer.
 func withDeadLetterUnderWay(t *testing.T, n *node) (*Queue, chan<- bool) {
 	arrived, answer := make(chan struct{}), make(chan bool)

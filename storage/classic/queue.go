@@ -170,8 +170,10 @@ func (q *Queue) run(command func(*work)) error {
 // unusable says why the queue takes no more commands. After a failed read it
 // must not go on: its next delivery would pass over the one that was lost.
 func (q *Queue) unusable() error {
-	if q.deleted || q.closed.Load() {
+	if q.deleted {
 		return queue.ErrGone
+	} else if q.closed.Load() {
+		return queue.ErrUnavailable
 	}
 	return q.store.err()
 }

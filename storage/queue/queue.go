@@ -11,7 +11,8 @@ import (
 )
 
 var (
-	// ErrGone is the answer of a queue that was deleted, or has asked to be.
+	// ErrGone is the answer of a queue that was deleted, or has asked to be. Whoever
+	// hears it finishes the deletion, so a queue that is merely closed must never give it.
 	ErrGone = errors.New("the queue is gone")
 
 	// ErrExclusive refuses a consumer because one of two wants the queue to itself.
