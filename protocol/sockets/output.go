@@ -13,8 +13,9 @@ import (
 const (
 	// outputUnit is what unwritten bytes are rounded down to, so that small writes share no counter.
 	outputUnit = 4 << 10
-	// turnTime is how long a fetch keeps its turn. So queues that have no leader hold up others only briefly.
-	turnTime = 100 * time.Millisecond
+	// turnTime is how long a fetch keeps its turn. A queue with no leader must not keep it for
+	// long, but much less would let a busy node read more large messages at once than it has room for.
+	turnTime = time.Second
 )
 
 // outputBudget bounds what all clients have yet to read. When it is spent no more
