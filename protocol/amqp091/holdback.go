@@ -35,8 +35,9 @@ func (h *heldFrames) active() bool { return h.channels != nil }
 func (c *connection) hold(frame *wire091.Frame) bool {
 	id, h := frame.MethodID(), &c.held
 	// One message that has begun may end, so that the acks behind it get through.
-	// One for each channel could take more memory than there is.
-	publishes := id == wire091.IDPublish || frame.Type == wire091.FrameBody && c.socket.Unfinished > c.server.MaxMessageSize
+	// One for each channel, or for each of many connections, could take more memory than there is.
+	publishes := id == wire091.IDPublish ||
+		frame.Type == wire091.FrameBody && (c.socket.Unfinished > c.server.MaxMessageSize || c.socket.Unfinished > 0 && c.socket.Tight())
 	if !h.active() && (c.admitted || !publishes || c.admit()) {
 		return false
 	}
