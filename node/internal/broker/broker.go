@@ -40,6 +40,9 @@ type Stores struct {
 
 // Options configures a [Broker].
 type Options struct {
+	// PublishBudget is how many bytes all sessions may have with queues before each gets less credit.
+	PublishBudget int64
+
 	Node      metadata.ID
 	Metadata  *metadata.Store
 	Transport *transport.Transport
@@ -78,11 +81,13 @@ type Broker struct {
 	access   access.Table
 	sessions sessionSet
 	crowd    crowd
-	totals   sync.Map // of *protocol.Meter, by Scope
-	churn    churnMeter
-	sizes    sizeMeter
-	placer   placement.Placer
-	drain    drainState
+	// unanswered is the bytes that sessions have with queues.
+	unanswered atomic.Int64
+	totals     sync.Map // of *protocol.Meter, by Scope
+	churn      churnMeter
+	sizes      sizeMeter
+	placer     placement.Placer
+	drain      drainState
 	// vacating says that the node is giving its replicas away, to leave the cluster.
 	vacating atomic.Bool
 	// replyQueues holds the queue behind each of this node's reply addresses.

@@ -137,7 +137,7 @@ func (s *Server) assemble(ctx context.Context) error {
 	}
 	b := broker.New(broker.Options{
 		Node: dir.Node, Metadata: s.cluster.Metadata, Transport: s.cluster.Transport, Stores: stores,
-		Alarms: s.cluster, Logger: s.logger, Fail: s.fail, Discarded: dir.Discarded(),
+		PublishBudget: max(MemoryWatermark(c)/16, 16<<20), Alarms: s.cluster, Logger: s.logger, Fail: s.fail, Discarded: dir.Discarded(),
 		Seed:          s.seed(),
 		LoopbackUsers: c.LoopbackUsers, ConnectionMax: int(c.ConnectionMax), ConsumerTimeout: c.ConsumerTimeout,
 		DefaultQueueType: queue.Type(c.DefaultQueueType), Locator: c.QueueLeaderLocator,
