@@ -68,23 +68,15 @@ func (g *Group) advance() {
 			case raft.LocalApplyThread:
 				g.apply(m)
 			default:
-				if !g.canWait(m) {
-					g.send(m, plain)
-				}
+				g.send(m, plain)
 			}
 		}
 		g.noteStatus()
 	}
-	if g.polled = false; !g.halted {
+	if !g.halted {
 		g.machine.Flush()
 		g.journal.tidy()
 	}
-}
-
-// canWait reports whether a message only tells of a commit, which is two in five of a quiet
-// group's messages. An empty append that follows a heartbeat is needed: it finds what was lost.
-func (g *Group) canWait(m *pb.Message) bool {
-	return m.GetType() == pb.MsgApp && len(m.Entries) == 0 && !g.polled && !g.followersServe
 }
 
 // noteStatus follows any step of Raft that may have changed the replica's role.
@@ -188,7 +180,6 @@ func (g *Group) receive(e envelope) {
 		g.startFetch(e.Message)
 		return
 	}
-	g.polled = g.polled || e.GetType() == pb.MsgHeartbeatResp
 	_ = g.node.Step(e.Message) // fails only for a replica that has left the group
 	if e.signal == sleep {
 		g.followIntoSleep(e.Message)

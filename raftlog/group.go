@@ -32,8 +32,6 @@ type Definition struct {
 	Settled func(version uint64, members int)
 	// Damaged, unless nil, is told that the replica has stopped because its log is damaged. It must not block.
 	Damaged func(error)
-	// FollowersServe has followers told of each commit at once. Others hear with the next entry or heartbeat.
-	FollowersServe bool
 	// Forced, unless zero, is the version that was given to [Group.Force].
 	Forced uint64
 }
@@ -42,13 +40,12 @@ type Definition struct {
 // TransferLeadership and Inspect may be called from anywhere, and the other
 // methods only on the group's turn.
 type Group struct {
-	host           *Host
-	group          uint64
-	id             ReplicaID
-	name           string
-	machine        Machine
-	damaged        func(error)
-	followersServe bool
+	host    *Host
+	group   uint64
+	id      ReplicaID
+	name    string
+	machine Machine
+	damaged func(error)
 
 	mutex      sync.Mutex
 	mailbox    []func()
@@ -62,9 +59,7 @@ type Group struct {
 	node         *raft.RawNode
 	status       raft.BasicStatus
 	// ledTerm, unless zero, is the term in which the machine was told that it leads.
-	ledTerm uint64
-	// polled is set in a turn in which a follower has answered a heartbeat.
-	polled    bool
+	ledTerm   uint64
 	proposals *proposals
 	journal   journal
 	// unsynced holds, for each write under way, the messages that wait for it.
@@ -80,7 +75,7 @@ type Group struct {
 func (h *Host) Open(definition Definition) (*Group, error) {
 	g := &Group{
 		host: h, group: definition.Group, id: definition.Replica, name: definition.Name, machine: definition.Machine,
-		damaged: definition.Damaged, followersServe: definition.FollowersServe, scheduled: true, membership: membership{settled: definition.Settled},
+		damaged: definition.Damaged, scheduled: true, membership: membership{settled: definition.Settled},
 	}
 	g.journal = journal{group: g, log: definition.Log}
 	if err := g.journal.recover(definition.Founders); err != nil {

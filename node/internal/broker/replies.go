@@ -3,6 +3,7 @@ package broker
 import (
 	"bytes"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/cluster/rpc"
@@ -100,7 +101,7 @@ func (i inbox) Publish(batch message.Batch, done func(refused []int)) {
 		s.aim(targets)
 		s.add(&m)
 	}
-	s.send(new(credit), 0, nil)
+	s.send(&credit{total: new(atomic.Int64)}, 0, nil)
 	s.recycle()
 	done(nil)
 }
