@@ -2,12 +2,27 @@
 // type of queue: who may log in, what a declaration means, where a message goes,
 // and what becomes of it when it dies. It implements package protocol's
 // interfaces on top of the metadata and the queues.
+//
+// A file's name starts with its subject:
+//
+//	session      a client's login, rights, limits and channels
+//	topology     declaring and deleting queues, exchanges and bindings, which changes only the metadata
+//	observe      making this node match the metadata
+//	vhost        a virtual host's routes and policies on this node
+//	served       the queues that this node's clients can use, wherever they are held
+//	publish      from a front end, through routing, to the queues, and the confirms back
+//	consume      from a queue to a front end, direct reply-to included
+//	deadletter   messages that have died, or whose delay is over
+//	streamproto  what the stream protocol asks for
+//	cluster      replicas and leaders, and nodes that are drained, absent or leaving
+//	janitor      changes to the metadata for which no client waits
+//	tools        peeking at, moving, tracing and depositing messages
+//	report       what operators are shown
 package broker
 
 import (
 	"context"
 	"log/slog"
-	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -135,12 +150,7 @@ func (b *Broker) Start() error {
 			}
 		}
 	})
-	b.serveReplies()
-	b.serveSessionCalls()
-	askPeek.Serve(b.Transport, b.peekHere)
-	b.serveReplicaCalls()
-	b.serveDrain()
-	askPresent.Serve(b.Transport, func(node metadata.ID) (bool, error) { return b.Transport.Up(uint64(node)), nil })
+	b.serveOtherNodes()
 	b.Transport.Watch(func(_ uint64, up bool) {
 		if up {
 			b.janitor.repair()
@@ -151,14 +161,17 @@ func (b *Broker) Start() error {
 	return nil
 }
 
-func (b *Broker) usable(node metadata.ID) bool {
-	return b.Transport.Up(uint64(node)) && !b.drained(node)
-}
-
-func (b *Broker) holdings() map[metadata.ID]holding {
-	b.mutex.RLock()
-	defer b.mutex.RUnlock()
-	return maps.Clone(b.held)
+// serveOtherNodes starts to answer what other nodes ask of this one.
+func (b *Broker) serveOtherNodes() {
+	b.serveReplies()
+	b.serveDrain()
+	askUsage.Serve(b.Transport, b.usageHere)
+	askPeek.Serve(b.Transport, b.peekHere)
+	askReplica.Serve(b.Transport, b.ReplicaStatus)
+	askVoters.Serve(b.Transport, b.voters)
+	askLed.Serve(b.Transport, b.ledHere)
+	askHandOver.Serve(b.Transport, b.transferLeaderships)
+	askPresent.Serve(b.Transport, func(node metadata.ID) (bool, error) { return b.Transport.Up(uint64(node)), nil })
 }
 
 // BeginStop comes before the clients are sent away, so that their going deletes no auto-delete queue.

@@ -9,6 +9,7 @@ import (
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/storage/queue"
+	"github.com/warrenmq/warren/stream"
 )
 
 func (ch *channel) Consume(
@@ -93,4 +94,20 @@ func (q *servedQueue) integerArgument(arguments field.Table, name string, otherw
 			"invalid arg '%s' for %s: want an integer, got a value of type '%s'", name, q, value.Kind)
 	}
 	return n, nil
+}
+
+// subscribe starts a consumer, with the arguments that only a stream reads.
+func (c *consumer) subscribe() (queue.Subscription, error) {
+	log, isStream := c.queue.Queue.(*stream.Stream)
+	if !isStream {
+		return c.queue.Subscribe(c.options, c)
+	}
+	selection, err := stream.ParseSelection(c.queue.String(), c.arguments, c.options, c.channel.state().GlobalPrefetch > 0)
+	switch refusal, refused := errors.AsType[*stream.Refusal](err); {
+	case !refused:
+		return log.SubscribeTo(selection, c.options, c)
+	case refusal.NotImplemented:
+		return nil, protocol.NotImplemented.Errorf("%s", refusal)
+	}
+	return nil, protocol.PreconditionFailed.Errorf("%s", err)
 }

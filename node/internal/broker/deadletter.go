@@ -53,7 +53,7 @@ func (q *servedQueue) DeadLetter(dead []queue.DeadLetter) bool {
 		case <-b.stopping.Done():
 			return false
 		}
-		if group := b.holding(q.record.ID).group; q.record.Group != nil && (group == nil || group.Leader() != uint64(b.Node)) {
+		if q.record.Group != nil && !b.leads(b.holding(q.record.ID)) {
 			return false
 		}
 	}

@@ -2,7 +2,6 @@ package broker
 
 import (
 	"iter"
-	"maps"
 	"slices"
 	"time"
 
@@ -85,18 +84,6 @@ type QueueReport struct {
 	Census      queue.Census
 }
 
-func (b *Broker) servedQueues() []*servedQueue {
-	b.mutex.RLock()
-	defer b.mutex.RUnlock()
-	return slices.Collect(maps.Values(b.served))
-}
-
-func (b *Broker) servedByID(id metadata.ID) *servedQueue {
-	b.mutex.RLock()
-	defer b.mutex.RUnlock()
-	return b.served[id]
-}
-
 // Queue reports on one queue, if there is one with that id.
 func (b *Broker) Queue(id metadata.ID) (QueueReport, bool) {
 	if q := b.servedByID(id); q != nil && !q.forReplies {
@@ -119,7 +106,7 @@ func (b *Broker) Queues() iter.Seq[QueueReport] {
 func (b *Broker) report(q *servedQueue) QueueReport {
 	report := QueueReport{Record: q.record, Traffic: q.meter.Read()}
 	if held := b.holding(q.record.ID); held.census != nil {
-		report.Held, report.Leads, report.Census = true, held.group == nil || held.group.Leader() == uint64(b.Node), held.census()
+		report.Held, report.Leads, report.Census = true, held.group == nil || b.leads(held), held.census()
 	}
 	return report
 }
@@ -143,12 +130,6 @@ func (b *Broker) Exchanges() (reports []ExchangeReport) {
 		}
 	}
 	return reports
-}
-
-func (b *Broker) allVHosts() map[string]*vhost {
-	b.mutex.RLock()
-	defer b.mutex.RUnlock()
-	return maps.Clone(b.vhosts)
 }
 
 // Totals is what has happened on this node since it started.

@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"maps"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -150,21 +152,29 @@ func (q *servedQueue) Abandoned() {
 	}
 }
 
-// deleteQueues deletes those of the queues that still exist, and no successor of the same name.
-func deleteQueues(c *metadata.Change, records ...*metadata.Queue) {
-	var current []*metadata.Queue
-	seen := make(map[metadata.ID]bool)
-	for _, record := range records {
-		if found := metadata.Get(c.View, record); found != nil && found.ID == record.ID && !seen[record.ID] {
-			current, seen[record.ID] = append(current, found), true
-		}
-	}
-	c.DeleteQueues(current...)
+func (b *Broker) holdings() map[metadata.ID]holding {
+	b.mutex.RLock()
+	defer b.mutex.RUnlock()
+	return maps.Clone(b.held)
 }
 
-func (b *Broker) deleteQueues(records ...*metadata.Queue) error {
-	return b.Metadata.Update(func(c *metadata.Change) error {
-		deleteQueues(c, records...)
-		return nil
-	})
+func (b *Broker) servedQueues() []*servedQueue {
+	b.mutex.RLock()
+	defer b.mutex.RUnlock()
+	return slices.Collect(maps.Values(b.served))
+}
+
+func (b *Broker) servedByID(id metadata.ID) *servedQueue {
+	b.mutex.RLock()
+	defer b.mutex.RUnlock()
+	return b.served[id]
+}
+
+// isLocal reports whether this node holds the queue, or a replica of it.
+func (b *Broker) isLocal(q *servedQueue) bool { return slices.Contains(q.record.Nodes, b.Node) }
+
+// currentRecord returns what the metadata now has under a queue's name, or nil.
+func (b *Broker) currentRecord(record *metadata.Queue) (current *metadata.Queue) {
+	b.Metadata.Read(func(view *metadata.View) { current = metadata.Get(view, record) })
+	return current
 }

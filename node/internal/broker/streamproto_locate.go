@@ -33,7 +33,7 @@ func (s *StreamService) presence(streams []metadata.ID) (presence, error) {
 	p := presence{Endpoint: s.endpoint, Leads: make(map[metadata.ID]bool)}
 	for _, id := range streams {
 		if held := s.holding(id); held.group != nil {
-			p.Leads[id] = held.group.Leader() == uint64(s.Node)
+			p.Leads[id] = s.leads(held)
 			p.Consumers += held.census().Consumers + s.subscriptions(id)
 		}
 	}

@@ -16,8 +16,7 @@ func (s *session) DescribeQueue(name string) (info protocol.QueueInfo, err error
 	if q == nil || q.forReplies {
 		return info, s.vhost.notFound("queue", name)
 	}
-	record := q.record
-	s.broker.Metadata.Read(func(view *metadata.View) { record = cmp.Or(metadata.Get(view, record), record) })
+	record := cmp.Or(s.broker.currentRecord(q.record), q.record)
 	info = protocol.QueueInfo{Type: queue.Type(record.Type), Queue: protocol.Queue{
 		Name: name, Durable: record.Durable, Exclusive: record.Owner != 0, AutoDelete: record.AutoDelete, Arguments: ShownArguments(record),
 	}}
@@ -60,4 +59,9 @@ func (v *vhost) checkTarget(exchange string, found, internal bool) error {
 		return protocol.AccessRefused.Errorf("cannot publish to internal %s", v.describe("exchange", exchange))
 	}
 	return nil
+}
+
+// ShownArguments returns a queue's arguments as operators see them: with its type.
+func ShownArguments(q *metadata.Queue) field.Table {
+	return q.Arguments.With(typeArgument, field.Text(q.Type))
 }

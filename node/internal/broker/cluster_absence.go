@@ -15,20 +15,6 @@ const rollCallInterval, absentRollCalls = time.Second, 5
 // askPresent asks a node whether it can reach another.
 const askPresent rpc.Service[metadata.ID, bool] = "present"
 
-// nodes returns the cluster's members: those that this node can reach, and the others.
-func (b *Broker) nodes() (up, down []metadata.ID) {
-	b.Metadata.Read(func(view *metadata.View) {
-		for node := range metadata.All[metadata.Node](view) {
-			if b.Transport.Up(uint64(node.ID)) {
-				up = append(up, node.ID)
-			} else {
-				down = append(down, node.ID)
-			}
-		}
-	})
-	return up, down
-}
-
 // watchForAbsence runs until the broker stops.
 func (b *Broker) watchForAbsence() {
 	var absences map[metadata.ID]int

@@ -6,13 +6,11 @@ import (
 
 	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/cluster/placement"
-	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/raftlog"
 	"github.com/warrenmq/warren/storage"
 	"github.com/warrenmq/warren/storage/queue"
 	"github.com/warrenmq/warren/storage/remote"
-	"github.com/warrenmq/warren/stream"
 )
 
 // client is the way to a queue that may be served by another node.
@@ -106,28 +104,4 @@ func (b *Broker) openStreamReplica(q *servedQueue, definition raftlog.Definition
 		return queue.Census{Status: queue.Status{Ready: int(log.Next - log.First), Consumers: replica.Consumers()}, ReadyBytes: log.Bytes}
 	}
 	return holding{remove: replica.Delete, configure: func(c *Configuration) { replica.Configure(c.Settings) }, census: census, group: replica.Group}, nil
-}
-
-// subscribe starts a consumer, with the arguments that only a stream reads.
-func (c *consumer) subscribe() (queue.Subscription, error) {
-	log, isStream := c.queue.Queue.(*stream.Stream)
-	if !isStream {
-		return c.queue.Subscribe(c.options, c)
-	}
-	selection, err := stream.ParseSelection(c.queue.String(), c.arguments, c.options, c.channel.state().GlobalPrefetch > 0)
-	switch refusal, refused := errors.AsType[*stream.Refusal](err); {
-	case !refused:
-		return log.SubscribeTo(selection, c.options, c)
-	case refusal.NotImplemented:
-		return nil, protocol.NotImplemented.Errorf("%s", refusal)
-	}
-	return nil, protocol.PreconditionFailed.Errorf("%s", err)
-}
-
-// explain words a stream's refusal of a method as RabbitMQ does.
-func (q *servedQueue) explain(method string, err error) error {
-	if errors.Is(err, stream.ErrUnsupported) {
-		return protocol.NotImplemented.Errorf("%s %s %s", method, err, q)
-	}
-	return err
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/node/internal/routing"
 	"github.com/warrenmq/warren/protocol"
-	"github.com/warrenmq/warren/protocol/field"
 )
 
 // importBatch is how many records one change creates. Clients' changes get their turn between two.
@@ -164,11 +163,3 @@ func (s *session) addBindings(c *metadata.Change, bindings []protocol.Binding) e
 	}
 	return nil
 }
-
-// ShownArguments returns a queue's arguments as operators see them: with its type.
-func ShownArguments(q *metadata.Queue) field.Table {
-	return q.Arguments.With(typeArgument, field.Text(q.Type))
-}
-
-// Admits reports whether the user has permissions in the virtual host.
-func (b *Broker) Admits(vhost, user string) bool { return b.access.Grants(vhost, user).Admitted }

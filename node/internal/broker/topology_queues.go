@@ -8,6 +8,7 @@ import (
 	"github.com/warrenmq/warren/node/internal/access"
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/storage/queue"
+	"github.com/warrenmq/warren/stream"
 )
 
 var errStopping = protocol.ConnectionForced.Errorf("broker forced connection closure with reason 'shutdown'")
@@ -130,4 +131,31 @@ func (s *session) DeleteQueue(name string, ifUnused, ifEmpty bool) (int, error) 
 	}
 	delete(s.owned, name)
 	return status.Ready, nil
+}
+
+// explain words a stream's refusal of a method as RabbitMQ does.
+func (q *servedQueue) explain(method string, err error) error {
+	if errors.Is(err, stream.ErrUnsupported) {
+		return protocol.NotImplemented.Errorf("%s %s %s", method, err, q)
+	}
+	return err
+}
+
+// deleteQueues deletes those of the queues that still exist, and no successor of the same name.
+func deleteQueues(c *metadata.Change, records ...*metadata.Queue) {
+	var current []*metadata.Queue
+	seen := make(map[metadata.ID]bool)
+	for _, record := range records {
+		if found := metadata.Get(c.View, record); found != nil && found.ID == record.ID && !seen[record.ID] {
+			current, seen[record.ID] = append(current, found), true
+		}
+	}
+	c.DeleteQueues(current...)
+}
+
+func (b *Broker) deleteQueues(records ...*metadata.Queue) error {
+	return b.Metadata.Update(func(c *metadata.Change) error {
+		deleteQueues(c, records...)
+		return nil
+	})
 }

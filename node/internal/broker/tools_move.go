@@ -141,10 +141,6 @@ func (m *mover) target(name string) (*servedQueue, error) {
 	}
 }
 
-func errFull(target *servedQueue) error {
-	return protocol.PreconditionFailed.Errorf("%s is full, or cannot be reached: the rest of the messages stay where they were", target)
-}
-
 // reserve keeps a move from pushing out a target's own messages, as drop-head would let it.
 func (m *mover) reserve(target *servedQueue) error {
 	if _, known := m.room[target]; !known {

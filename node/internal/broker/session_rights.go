@@ -127,3 +127,6 @@ func (b *Broker) reviewRights(vhost, user string) {
 func refusedVHost(vhost, user string) string {
 	return "access to vhost '" + vhost + "' refused for user '" + user + "'"
 }
+
+// Admits reports whether the user has permissions in the virtual host.
+func (b *Broker) Admits(vhost, user string) bool { return b.access.Grants(vhost, user).Admitted }

@@ -6,8 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/warrenmq/warren/cluster/metadata"
-	"github.com/warrenmq/warren/cluster/rpc"
 	"github.com/warrenmq/warren/protocol"
 )
 
@@ -50,46 +48,6 @@ func (set *sessionSet) disconnect(chosen func(*session) bool, reason string) (co
 	return count
 }
 
-// usage is what a user, and anyone in a virtual host, has open.
-type usage struct{ VHostConnections, UserConnections, UserChannels int64 }
-
-// askUsage takes a virtual host and a user.
-const askUsage rpc.Service[[2]string, usage] = "usage"
-
-func (b *Broker) serveSessionCalls() {
-	askUsage.Serve(b.Transport, func(who [2]string) (found usage, _ error) {
-		for _, s := range b.sessions.all() {
-			if s.vhost.name == who[0] {
-				found.VHostConnections++
-			}
-			if s.user == who[1] {
-				found.UserConnections++
-				found.UserChannels += int64(len(s.openChannels()))
-			}
-		}
-		return found, nil
-	})
-}
-
-// usage adds up the nodes that answer. Each counts what is being opened, so clients that race may all be refused, but not all let in.
-func (s *session) usage() (total usage) {
-	b := s.broker
-	up, _ := b.nodes()
-	for _, found := range askUsage.AskAll(b.stopping, b.Transport, up, [2]string{s.vhost.name, s.user}) {
-		total.VHostConnections += found.VHostConnections
-		total.UserConnections += found.UserConnections
-		total.UserChannels += found.UserChannels
-	}
-	return total
-}
-
-func (s *session) userLimit(name string) (int64, bool) {
-	if account := s.broker.User(s.user); account != nil {
-		return limit(account.Limits, name)
-	}
-	return 0, false
-}
-
 func (s *session) Identify(client protocol.Client) error {
 	s.client, s.since = client, time.Now()
 	s.broker.sessions.add(s)
@@ -113,10 +71,4 @@ func (s *session) Identify(client protocol.Client) error {
 // Disconnect starts to close the chosen connections to this node, and returns their number.
 func (b *Broker) Disconnect(chosen func(Connection) bool, reason string) int {
 	return b.sessions.disconnect(func(s *session) bool { return chosen(s.describe()) }, reason)
-}
-
-// User returns a user's record, or nil.
-func (b *Broker) User(name string) (user *metadata.User) {
-	b.Metadata.Read(func(v *metadata.View) { user = metadata.Get(v, &metadata.User{Name: name}) })
-	return user
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/storage/queue"
+	"github.com/warrenmq/warren/stream"
 )
 
 // consumer stands between a front end and a queue: it counts what passes, and lets the broker end it.
@@ -113,4 +114,10 @@ func (c *consumer) Cancel() {
 func (c *consumer) Close() {
 	c.end()
 	c.Subscription.Close()
+}
+
+func (c *consumer) notePosition(deliveries []queue.Delivery) {
+	if _, isStream := c.queue.Queue.(*stream.Stream); isStream && len(deliveries) > 0 {
+		c.position.Store(offsetOf(&deliveries[len(deliveries)-1]) + 1)
+	}
 }

@@ -94,13 +94,13 @@ func (b *Broker) ForceShrink(ctx context.Context, chosen func(*metadata.Queue) b
 	return results, err
 }
 
-// ErrHasLeader is why a queue needs no force.
-var ErrHasLeader = errors.New("the queue has a leader, so its replicas can be changed without loss")
+// errHasLeader is why a queue needs no force.
+var errHasLeader = errors.New("the queue has a leader, so its replicas can be changed without loss")
 
 func checkForcible(own raftlog.Status, leader metadata.ID) error {
 	switch {
 	case leader != 0:
-		return ErrHasLeader
+		return errHasLeader
 	case own.Role == raftlog.Damaged || own.Last == 0:
 		return errors.New("this node's replica is damaged or empty: choose another node")
 	}

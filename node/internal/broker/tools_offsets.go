@@ -79,9 +79,3 @@ func offsetOf(delivery *queue.Delivery) uint64 {
 	offset, _ := delivery.Headers().Get(stream.OffsetHeader).Int() // the stream has put it there
 	return uint64(offset)
 }
-
-func (c *consumer) notePosition(deliveries []queue.Delivery) {
-	if _, isStream := c.queue.Queue.(*stream.Stream); isStream && len(deliveries) > 0 {
-		c.position.Store(offsetOf(&deliveries[len(deliveries)-1]) + 1)
-	}
-}

@@ -2,11 +2,9 @@ package broker
 
 import (
 	"context"
-	"math"
 
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/storage/message"
-	"github.com/warrenmq/warren/storage/queue"
 )
 
 // Deposit puts messages from another broker straight into a queue, so that they
@@ -53,17 +51,4 @@ func (q *servedQueue) deposit(ctx context.Context, messages []message.Message) (
 		}
 	}
 	return stored, err
-}
-
-// room is how many more messages the queue's length limit allows. One that cannot be asked has none.
-func (q *servedQueue) room() int64 {
-	limit := q.settings().MaxLength
-	if limit == queue.None {
-		return math.MaxInt64
-	}
-	status, err := q.Status(false)
-	if err != nil {
-		return 0
-	}
-	return limit - int64(status.Ready)
 }

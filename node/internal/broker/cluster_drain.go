@@ -2,15 +2,12 @@ package broker
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/cluster/rpc"
-	"github.com/warrenmq/warren/protocol"
 )
 
 // A drained node says so again at each interval, and others believe it for a
@@ -89,59 +86,4 @@ func (b *Broker) Drain(ctx context.Context) error {
 func (b *Broker) Revive() {
 	b.drain.here.Store(false)
 	b.announceDrain()
-}
-
-// HandOver returns once this node leads no queue that another could lead.
-func (b *Broker) HandOver(ctx context.Context) error {
-	const retryPolls = 10
-	led := b.offerLeaderships(true)
-	if led == 0 {
-		return nil
-	}
-	var polls, left int
-	if poll(ctx, func() bool { polls++; left = b.offerLeaderships(polls%retryPolls == 0); return left == 0 }) {
-		b.Logger.Info("other nodes now lead this one's queues", "queues", led)
-		return nil
-	}
-	return fmt.Errorf("the node still leads %d queues, and hands them over as other replicas catch up", left)
-}
-
-// offerLeaderships counts the queues that this node leads and another could, and if told to act starts to hand them over.
-func (b *Broker) offerLeaderships(act bool) (count int) {
-	for id, held := range b.holdings() {
-		q := b.servedByID(id)
-		if q == nil || held.group == nil || held.group.Leader() != uint64(b.Node) {
-			continue
-		}
-		var nodes []metadata.ID
-		b.Metadata.Read(func(view *metadata.View) {
-			if current := metadata.Get(view, q.record); current != nil {
-				nodes = slices.Clone(current.Nodes)
-			}
-		})
-		members := len(nodes)
-		heirs := slices.DeleteFunc(nodes, func(node metadata.ID) bool { return node == b.Node || !b.usable(node) })
-		if len(heirs) == 0 {
-			continue
-		}
-		var heir metadata.ID // any: whichever is furthest ahead
-		if count++; len(heirs) < members-1 {
-			heir = heirs[count%len(heirs)]
-		}
-		if act {
-			held.group.TransferLeadership(uint64(heir))
-		}
-	}
-	return count
-}
-
-// hasRoom refuses a connection, which is counted already, that this node cannot take.
-func (b *Broker) hasRoom() error {
-	if b.Drained() {
-		return protocol.NotAllowed.Errorf("connection refused: the node is in maintenance mode")
-	}
-	if b.ConnectionMax >= 0 && len(b.sessions.all()) > b.ConnectionMax {
-		return protocol.NotAllowed.Errorf("connection refused: node connection limit (%d) is reached", b.ConnectionMax)
-	}
-	return nil
 }

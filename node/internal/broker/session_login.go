@@ -5,6 +5,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/node/internal/access"
 )
 
@@ -36,4 +37,10 @@ func (b *Broker) admit(name string, proven bool, from net.Addr) (err error) {
 		}
 	}
 	return err
+}
+
+// User returns a user's record, or nil.
+func (b *Broker) User(name string) (user *metadata.User) {
+	b.Metadata.Read(func(v *metadata.View) { user = metadata.Get(v, &metadata.User{Name: name}) })
+	return user
 }

@@ -1,0 +1,99 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/cluster/placement"
+	"github.com/warrenmq/warren/cluster/rpc"
+	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/raftlog"
+)
+
+// askReplica asks a node how its replica of a queue stands.
+const askReplica rpc.Service[metadata.ID, raftlog.Status] = "replica"
+
+// ReplicaStatus tells how this node's replica of a queue stands, if it has one.
+func (b *Broker) ReplicaStatus(id metadata.ID) (raftlog.Status, error) {
+	if group := b.holding(id).group; group != nil {
+		return group.Inspect()
+	}
+	return raftlog.Status{}, raftlog.ErrStopped
+}
+
+// Replica is how one node's replica of a queue stands.
+type Replica struct {
+	Node string
+	// Status has no Role if the node did not answer.
+	raftlog.Status
+}
+
+// Replicas asks the nodes of a replicated queue how they stand.
+func (b *Broker) Replicas(ctx context.Context, q *metadata.Queue) (replicas []Replica, err error) {
+	if q.Group == nil {
+		return nil, placement.ErrNotReplicated
+	}
+	answers := askReplica.AskAll(ctx, b.Transport, q.Nodes, q.ID)
+	for _, node := range q.Nodes {
+		replicas = append(replicas, Replica{b.nodeName(node), answers[node]})
+	}
+	slices.SortFunc(replicas, func(a, b Replica) int { return strings.Compare(a.Node, b.Node) })
+	return replicas, nil
+}
+
+// Resizing is what came of adding or removing one queue's replica.
+type Resizing struct {
+	Queue *metadata.Queue
+	// Size is how many replicas the queue now has.
+	Size int
+	Err  error
+}
+
+// Resize adds a replica on a node, or removes it, for each chosen queue that is
+// replicated. It returns once the groups have followed, or the context has ended.
+func (b *Broker) Resize(ctx context.Context, nodeName string, grow bool, chosen func(*metadata.Queue) bool) (results []Resizing, err error) {
+	change, step := placement.Shrink, -1
+	if grow {
+		change, step = placement.Grow, 1
+	}
+	var node metadata.ID
+	err = b.Metadata.Update(func(c *metadata.Change) (err error) {
+		if node, err = findNode(c.View, nodeName); err != nil {
+			return err
+		}
+		if grow && !b.placer.Usable(node) {
+			return protocol.PreconditionFailed.Errorf("node '%s' is down or drained", nodeName)
+		}
+		results = nil
+		for q := range metadata.All[metadata.Queue](c.View) {
+			if q.Group != nil && chosen(q) {
+				result := Resizing{q, len(placement.Staying(q)), change(c, q, node)}
+				if result.Err == nil {
+					result.Size += step
+				}
+				results = append(results, result)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i, result := range results {
+		if result.Err == nil && !poll(ctx, func() bool { return b.resized(ctx, result.Queue, node, grow) }) {
+			results[i].Err = errors.New("the queue has yet to follow, and will when a majority of its nodes is up and has caught up")
+		}
+	}
+	return results, nil
+}
+
+func (b *Broker) resized(ctx context.Context, q *metadata.Queue, node metadata.ID, grown bool) (done bool) {
+	if current := b.currentRecord(q); current == nil || !slices.Contains(current.Nodes, node) {
+		return true
+	}
+	status, _ := askReplica.Ask(ctx, b.Transport, node, q.ID) // no answer is no voter
+	return grown && status.Voter
+}
