@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
 	"net"
 	"net/url"
 	"os"
@@ -49,26 +48,15 @@ type Node struct {
 // garbage collector is left as it is.
 func Start(ctx context.Context, options Options) (*Node, error) {
 	n := new(Node)
-	settings := make(map[string]string)
-	for _, family := range []string{"listeners.tcp", "stream.listeners.tcp"} {
-		settings[family+".default"] = "127.0.0.1:0"
-		for key := range options.Settings {
-			if strings.HasPrefix(strings.ToLower(key), family) {
-				delete(settings, family+".default")
-			}
-		}
-	}
-	settings["management.tcp.ip"], settings["management.tcp.port"] = "127.0.0.1", "0"
-	settings["prometheus.tcp.ip"], settings["prometheus.tcp.port"] = "127.0.0.1", "0"
-	maps.Copy(settings, options.Settings)
-	if settings["data_dir"] = cmp.Or(options.DataDir, settings["data_dir"]); settings["data_dir"] == "" {
+	dataDir := cmp.Or(options.DataDir, options.Settings["data_dir"])
+	if dataDir == "" {
 		var err error
 		if n.temporary, err = os.MkdirTemp("", "warren-"); err != nil {
 			return nil, err
 		}
-		settings["data_dir"] = n.temporary
+		dataDir = n.temporary
 	}
-	c, err := config.FromMap(settings)
+	c, err := config.FromMap(freePorts(options.Settings), options.Settings, map[string]string{"data_dir": dataDir})
 	if options.Engine != nil {
 		c.Engine, c.OpenEngine = "custom", options.Engine
 	}
@@ -86,6 +74,23 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 	}
 	n.url, n.streamURL = locate(address.AMQP, n.server.AMQP), locate(address.Stream, n.server.Stream)
 	return n, nil
+}
+
+// freePorts returns the settings that stand in for the default ports.
+func freePorts(given map[string]string) map[string]string {
+	settings := map[string]string{
+		"management.tcp.ip": "127.0.0.1", "management.tcp.port": "0", "prometheus.tcp.ip": "127.0.0.1", "prometheus.tcp.port": "0",
+	}
+	// A named listener would be opened beside these, and not in their place.
+	for _, family := range []string{"listeners.tcp", "stream.listeners.tcp"} {
+		settings[family+".default"] = "127.0.0.1:0"
+		for key := range given {
+			if strings.HasPrefix(strings.ToLower(key), family) {
+				delete(settings, family+".default")
+			}
+		}
+	}
+	return settings
 }
 
 // URL returns the AMQP address of the default virtual host, with the default user's name and password.

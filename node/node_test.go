@@ -1,7 +1,9 @@
 package node_test
 
 import (
+	"net"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -20,4 +22,14 @@ func TestNodeUsesTheEngineThatItIsGiven(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, n.Close())
 	require.Equal(t, "custom", filepath.Base(opened.Dir))
+}
+
+func TestEveryNameOfASettingBeatsTheFreePort(t *testing.T) {
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer taken.Close()
+	_, port, err := net.SplitHostPort(taken.Addr().String())
+	require.NoError(t, err)
+	_, err = node.Start(t.Context(), node.Options{Settings: map[string]string{"management.listener.port": port}})
+	require.ErrorIs(t, err, syscall.EADDRINUSE)
 }

@@ -63,7 +63,8 @@ var accessVerbs = []verb{
 	}},
 	{use: "clear_topic_permissions USER [EXCHANGE]", short: "Lift those limits", run: func(c *call) error {
 		c.say("Clearing topic permissions for user %q in vhost %q ...", c.args[0], c.vhost)
-		return c.forUser(del, path(path("topic-permissions", c.vhost), c.args...), nil)
+		// The API drops one slash at the end. Without it the default exchange's empty name would stand for all exchanges.
+		return c.forUser(del, path(path("topic-permissions", c.vhost), c.args...)+"/", nil)
 	}},
 	{use: "set_user_limits USER JSON", short: "Limit a user's connections and channels", example: `set_user_limits shop '{"max-connections": 100}'`,
 		run: func(c *call) error {

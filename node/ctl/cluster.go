@@ -2,6 +2,7 @@ package ctl
 
 import (
 	"fmt"
+	"net/http"
 	"strconv"
 )
 
@@ -29,7 +30,11 @@ var clusterVerbs = []verb{
 		if c.say("Enabling feature flag %q ...", c.args[0]); c.args[0] == "all" {
 			return c.get("feature-flags", nil) // all that it lists are on
 		}
-		return ifMissing(c.ask(put, path("feature-flags", c.args[0], "enable"), nil, nil), exitUsage, "warren has no feature flag %s", c.args[0])
+		err := c.ask(put, path("feature-flags", c.args[0], "enable"), nil, nil)
+		if answerOf(err) == http.StatusBadRequest {
+			return failf(exitUsage, "warren has no feature flag %s", c.args[0])
+		}
+		return err
 	}},
 }
 

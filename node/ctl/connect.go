@@ -23,7 +23,7 @@ import (
 func (c *call) connect(local bool) (err error) {
 	transport := &http.Transport{DisableKeepAlives: true}
 	c.client = &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	if address := cmp.Or(c.text("url"), os.Getenv("WARREN_CTL_URL")); c.text("url") != "" || address != "" && c.text("data-dir") == "" {
+	if address := c.remoteAddress(); address != "" {
 		if transport.TLSClientConfig, err = c.tlsConfig(); err == nil {
 			err = c.useURL(address)
 		}
@@ -34,6 +34,14 @@ func (c *call) connect(local bool) (err error) {
 		return c.choose(wanted, local)
 	}
 	return err
+}
+
+// remoteAddress is empty if the node is to be found through its data directory. Any flag beats the variable.
+func (c *call) remoteAddress() string {
+	if c.text("url") != "" || c.text("data-dir") != "" || c.text(config.FileFlag) != "" {
+		return c.text("url")
+	}
+	return os.Getenv("WARREN_CTL_URL")
 }
 
 func (c *call) useURL(address string) error {

@@ -51,10 +51,15 @@ func refusal(answer int, reason string) error {
 	return &failure{status, printable(reason), answer}
 }
 
-func isMissing(err error) bool {
-	f, ok := errors.AsType[*failure](err)
-	return ok && f.answer == http.StatusNotFound
+// answerOf returns the HTTP status with which the node refused, or zero.
+func answerOf(err error) int {
+	if f, ok := errors.AsType[*failure](err); ok {
+		return f.answer
+	}
+	return 0
 }
+
+func isMissing(err error) bool { return answerOf(err) == http.StatusNotFound }
 
 // ifMissing says what was not found, which the API does not.
 func ifMissing(err error, status int, format string, arguments ...any) error {

@@ -20,7 +20,7 @@ var replicaVerbs = []verb{
 	{use: "shrink NODE", short: "Take every replica from a node", flags: resizeFlags,
 		example: "shrink warren@a.example", run: func(c *call) error { return resize(c, "shrink", "Shrinking") }},
 	{use: "force_shrink_member_to_current_member QUEUE", short: "Carry on a queue that has lost its majority from this node's replica alone",
-		example: "force_shrink_member_to_current_member orders", run: forceShrink},
+		example: "force_shrink_member_to_current_member orders", local: true, run: forceShrink},
 	{use: "rebalance [all|quorum|stream]", aliases: []string{"post_upgrade"}, short: "Spread the leaders evenly", flags: patternFlags, run: rebalance},
 }
 

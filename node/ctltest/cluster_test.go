@@ -83,6 +83,7 @@ func TestReplicasOfForgottenAndDepartedNodesAreRebuiltWithEveryMessage(t *testin
 	dead.fill("orders", 100)
 	a.fails(65, "", "forget_cluster_node "+dead.name())
 	a.fails(64, "only "+dead.name()+" itself", "stop -n "+dead.name())
+	a.fails(64, "only "+dead.name()+" itself", "force_shrink_member_to_current_member orders -n "+dead.name())
 	dead.Kill()
 	var status struct {
 		All     []string `json:"disk_nodes"`

@@ -1,6 +1,8 @@
 package ctltest
 
 import (
+	"cmp"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -153,4 +155,37 @@ func TestStreamConsumerGroupsAreListed(t *testing.T) {
 	o.fails(69, "no group 'other'", "list_stream_group_consumers --stream log --reference other")
 	o.prints("list_amqp10_connections")
 	o.prints("list_unresponsive_queues")
+}
+
+func TestStatusNamesTheDefaultEngine(t *testing.T) {
+	t.Parallel()
+	var status struct {
+		Engine string `json:"storage_engine"`
+	}
+	start(t).json("status", &status)
+	require.Equal(t, cmp.Or(os.Getenv("WARREN_TEST_ENGINE"), "pebble"), status.Engine)
+}
+
+func TestUnknownFeatureFlagIsNamed(t *testing.T) {
+	t.Parallel()
+	o := start(t)
+	o.ctl("enable_feature_flag quorum_queue")
+	o.fails(64, "no feature flag levitation", "enable_feature_flag levitation")
+}
+
+func TestClearingTopicPermissionsOnTheDefaultExchangeLeavesTheOthers(t *testing.T) {
+	t.Parallel()
+	o := start(t)
+	o.ctl("set_topic_permissions guest amq.topic ^w ^r")
+	o.ctl("set_topic_permissions guest", "", "^w", "^r")
+	o.ctl("clear_topic_permissions guest", "")
+	o.prints("list_topic_permissions", "guest amq.topic ^w ^r")
+}
+
+func TestConfigFlagBeatsTheURLVariable(t *testing.T) {
+	t.Setenv("WARREN_DATA_DIR", "")
+	t.Setenv("WARREN_CTL_URL", "http://"+start(t).Address("http"))
+	output, status := run("", "ping", "--config", file(t, "rabbitmq.conf", "data_dir = "+t.TempDir()))
+	require.Equal(t, 69, status, output)
+	require.Contains(t, output, "no node is serving")
 }

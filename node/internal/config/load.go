@@ -60,11 +60,13 @@ func Load(flags map[string]string, variable func(string) string) (Config, error)
 	return c, err
 }
 
-// FromMap takes the settings by key.
-func FromMap(settings map[string]string) (Config, error) {
+// FromMap takes the settings by key. Each map beats those before it.
+func FromMap(layers ...map[string]string) (Config, error) {
 	var assignments []assignment
-	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		assignments = append(assignments, assignment{key: key, value: settings[key], origin: key})
+	for _, settings := range layers {
+		for _, key := range slices.Sorted(maps.Keys(settings)) {
+			assignments = append(assignments, assignment{key: key, value: settings[key], origin: key})
+		}
 	}
 	return build(assignments)
 }

@@ -42,18 +42,19 @@ var channelColumns = slices.Concat(
 func (p *page) clients(all []broker.Connection) {
 	var connections []connection
 	var channels []channel
-	var publishers, consumers, streamPublishers, streamConsumers float64
+	publishers, consumers := make(map[string]float64), make(map[string]float64) // by protocol
 	for i, c := range all {
 		if !p.wants(c.VHost) {
 			continue
 		}
 		var open []broker.Channel
-		if c.Protocol != "stream" {
+		if c.Protocol != streamProtocol {
 			open = c.Channels()
 		}
 		for _, ch := range open {
 			channels = append(channels, channel{ch, &all[i]})
-			publishers, consumers = publishers+flag(ch.Traffic[protocol.Published] > 0), consumers+float64(len(ch.Consumers))
+			publishers[c.Protocol] += flag(ch.Traffic[protocol.Published] > 0)
+			consumers[c.Protocol] += float64(len(ch.Consumers))
 		}
 		connections = append(connections, connection{c, c.State(), len(open)})
 	}
@@ -65,14 +66,16 @@ func (p *page) clients(all []broker.Connection) {
 		return
 	}
 	for _, c := range p.Streams() {
-		streamPublishers, streamConsumers = streamPublishers+float64(len(c.Publishers)), streamConsumers+float64(len(c.Consumers))
+		publishers[streamProtocol] += float64(len(c.Publishers))
+		consumers[streamProtocol] += float64(len(c.Consumers))
 	}
-	amqp, stream := label("protocol", "amqp091"), label("protocol", "stream")
 	p.add("rabbitmq_connections", "Open connections", float64(len(connections)), nil)
 	p.add("rabbitmq_channels", "Open channels", float64(len(channels)), nil)
-	p.add("rabbitmq_consumers", "Consumers of all protocols", consumers+streamConsumers, nil)
-	p.add("rabbitmq_global_publishers", "Publishers, or channels that have published", publishers, amqp)
-	p.add("rabbitmq_global_publishers", "", streamPublishers, stream)
-	p.add("rabbitmq_global_consumers", "Consumers", consumers, amqp)
-	p.add("rabbitmq_global_consumers", "", streamConsumers, stream)
+	p.add("rabbitmq_consumers", "Consumers of all protocols", consumers[amqp091]+consumers[protocol.AMQP10]+consumers[streamProtocol], nil)
+	for _, by := range protocols {
+		p.add("rabbitmq_global_publishers", "Publishers, or channels that have published", publishers[by.name], label("protocol", by.label))
+	}
+	for _, by := range protocols {
+		p.add("rabbitmq_global_consumers", "Consumers", consumers[by.name], label("protocol", by.label))
+	}
 }

@@ -29,6 +29,11 @@ func openEngine(dir *datadir.Dir, name string, open storage.Opener, logger *slog
 
 func (s *Server) openEngine(dir *datadir.Dir) (storage.Engine, error) {
 	if dir.Engine == "memory" {
+		// The directory keeps its engine when the settings no longer name it.
+		if s.config.Cluster.SecretFile != "" {
+			return nil, fmt.Errorf("the data directory %s has the memory engine, which cannot serve in a cluster, as a node must remember its votes: "+
+				"run warren convert --engine pebble first", dir.Path)
+		}
 		s.logger.Warn("storage.engine = memory: no message outlives this process, though it be confirmed")
 	}
 	engine, err := openEngine(dir, dir.Engine, s.config.OpenEngine, s.logger)

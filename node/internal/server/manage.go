@@ -68,10 +68,7 @@ func (s *Server) manage(b *broker.Broker, dir *datadir.Dir, alarms *alarm.Monito
 	if err != nil {
 		return err
 	}
-	node := statistics.Node{Name: s.Name, Version: Version(), Engine: c.Engine, TotalMemory: totalMemory(c)}
-	if node.DataDir, err = filepath.Abs(dir.Path); err != nil {
-		return err
-	}
+	node := statistics.Node{Name: s.Name, Version: Version(), DataDir: dir.Path, Engine: dir.Engine, TotalMemory: totalMemory(c)}
 	collector := statistics.Start(statistics.Options{Broker: b, Cluster: s.cluster, Streams: s.streams.Connections, Describe: func() statistics.Node {
 		now := node
 		now.Figures, now.Listeners, now.Draining = alarms.Figures(), s.listeners(), b.Drained()

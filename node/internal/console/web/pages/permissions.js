@@ -38,7 +38,8 @@ function revoke({ vhost, user, exchange }) {
   if (exchange === undefined) {
     askToDelete('Revoke', `the permissions of ${user} in ${vhost}`, 'Its connections there close at once.', path`permissions/${vhost}/${user}`);
   } else {
-    askToDelete('Remove', `the topic permissions of ${user} on ${exchange}`, 'It may then use any key there.', path`topic-permissions/${vhost}/${user}/${exchange}`);
+    // The API drops one slash at the end. Without it the default exchange's empty name would stand for all exchanges.
+    askToDelete('Remove', `the topic permissions of ${user} on ${exchange}`, 'It may then use any key there.', path`topic-permissions/${vhost}/${user}/${exchange}/`);
   }
 }
 
