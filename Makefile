@@ -18,9 +18,9 @@ TEST = GORACE=atexit_sleep_ms=0 WARREN_TEST_BINARY=$(TEST_BINARY) go test $(RACE
 
 # All but the race detector share one build without cgo.
 build lint browser chaos overload interop parity compare footprint: export CGO_ENABLED := 0
-tools dist test-dist test-deploy lint-api renew-api: export CGO_ENABLED := 0
+tools dist test-dist test-deploy test-manual lint-api renew-api: export CGO_ENABLED := 0
 
-.PHONY: tools dist test-dist test-deploy lint-api renew-api
+.PHONY: tools dist test-dist test-deploy test-manual lint-api renew-api
 .PHONY: help build run cluster test test-cluster $(TEST_BINARY) chaos chaos-slice overload soak lint lint-console browser bench compare footprint growth parity interop fuzz
 
 help: ## List these targets
@@ -89,6 +89,9 @@ test-dist: ## Start warren from this machine's archive and package, and from go 
 
 test-deploy: build $(TOOLS)/checkmanifests ## Check deploy/, and run it in network namespaces (Linux, root)
 	go test -count=1 $(QUICK) -vet=off -tags deploy -skip '^TestDist' -parallel 8 $(ARGS) ./node/deploytest
+
+test-manual: build ## Run the examples in the manual (Linux)
+	go test -count=1 $(QUICK) -vet=off -tags deploy -parallel 4 $(ARGS) ./node/manualtest
 
 tools: $(TOOLS)/apidiff $(TOOLS)/nfpm $(TOOLS)/checkmanifests
 

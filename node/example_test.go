@@ -3,10 +3,13 @@ package node_test
 import (
 	"context"
 	"fmt"
+	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/stretchr/testify/require"
 
 	"github.com/warrenmq/warren/node"
+	myengine "github.com/warrenmq/warren/storage/segmentengine"
 )
 
 func ExampleStart() {
@@ -24,6 +27,30 @@ func ExampleStart() {
 	}
 	fmt.Println(string((<-deliveries).Body))
 	// Output: two carrots
+}
+
+func dialWithSettings(ctx context.Context) error {
+	broker, err := node.Start(ctx, node.Options{Settings: map[string]string{"max_message_size": "1MiB"}})
+	if err != nil {
+		return err
+	}
+	defer broker.Close()
+	connection, err := amqp.Dial(broker.URL())
+	if err != nil {
+		return err
+	}
+	return connection.Close()
+}
+
+func TestExamplesOfTheManual(t *testing.T) {
+	ctx := t.Context()
+	require.NoError(t, dialWithSettings(ctx))
+
+	t.Chdir(t.TempDir())
+	broker, err := node.Start(ctx, node.Options{DataDir: "data", Engine: myengine.Open})
+	require.NoError(t, err)
+	require.NoError(t, broker.Close())
+	require.DirExists(t, "data/custom")
 }
 
 func must[T any](value T, err error) T {

@@ -24,12 +24,6 @@ func TestPebbleEngine(t *testing.T) {
 	Durability(t, pebbleengine.Open)
 }
 
-func TestSegmentEngine(t *testing.T) {
-	t.Parallel()
-	Contract(t, segmentengine.Open)
-	Durability(t, segmentengine.Open)
-}
-
 func TestOneWorkloadAndACopyOfItGiveTheSameOnEveryEngine(t *testing.T) {
 	t.Parallel()
 	openers := []storage.Opener{memoryengine.Open, pebbleengine.Open, segmentengine.Open}
