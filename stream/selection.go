@@ -19,8 +19,8 @@ const (
 	OffsetHeader      = "x-stream-offset"
 	filterValueHeader = "x-stream-filter-value"
 
-	// MaxFilterValues is the most that one consumer may ask for.
-	MaxFilterValues = 1024
+	// maxFilterValues is the most that one consumer may ask for.
+	maxFilterValues = 1024
 )
 
 // Selection is what a consumer wants of a stream.
@@ -100,8 +100,8 @@ func (s *Selection) applyFilter(value field.Value) error {
 	}
 	for element := range value.Elements() {
 		text, valid := element.Text()
-		if s.Filter = append(s.Filter, text); !valid || len(s.Filter) > MaxFilterValues {
-			return fmt.Errorf("want a string, or an array of at most %d", MaxFilterValues)
+		if s.Filter = append(s.Filter, text); !valid || len(s.Filter) > maxFilterValues {
+			return fmt.Errorf("want a string, or an array of at most %d", maxFilterValues)
 		}
 	}
 	return nil

@@ -33,6 +33,40 @@ func (c *Change) Delete(record Record) {
 	c.writes = append(c.writes, deleteOperation(key))
 }
 
+// DeleteUser removes a user with its permissions.
+func (c *Change) DeleteUser(u *User) {
+	deleteWhere(c, func(p *TopicPermission) bool { return p.User == u.Name })
+	deleteWhere(c, func(p *Permission) bool { return p.User == u.Name })
+	c.Delete(u)
+}
+
+// DeleteVHost removes a virtual host with all that is in it.
+func (c *Change) DeleteVHost(v *VHost) {
+	deleteWhere(c, func(b *Binding) bool { return b.VHost == v.Name })
+	for q := range All[Queue](c.View) {
+		if q.VHost == v.Name {
+			c.DeleteQueues(q)
+		}
+	}
+	deleteWhere(c, func(e *Exchange) bool { return e.VHost == v.Name })
+	deleteWhere(c, func(p *Parameter) bool { return p.VHost == v.Name })
+	deleteWhere(c, func(p *Policy) bool { return p.VHost == v.Name })
+	deleteWhere(c, func(p *TopicPermission) bool { return p.VHost == v.Name })
+	deleteWhere(c, func(p *Permission) bool { return p.VHost == v.Name })
+	c.Delete(v)
+}
+
+func deleteWhere[T any, R interface {
+	*T
+	Record
+}](c *Change, chosen func(R) bool) {
+	for record := range All[T, R](c.View) {
+		if chosen(record) {
+			c.Delete(record)
+		}
+	}
+}
+
 // DeleteQueues removes queues with their bindings, and leaves their tombstones.
 func (c *Change) DeleteQueues(queues ...*Queue) {
 	var bindings []*Binding

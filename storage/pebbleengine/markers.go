@@ -1,10 +1,11 @@
 package pebbleengine
 
 import (
-	"errors"
 	"strings"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/warrenmq/warren/storage/durable"
 )
 
 // orderedMarkers is a file system that syncs the directory before a marker file
@@ -34,13 +35,5 @@ func (fs orderedMarkers) syncBeforeMarker(name string) error {
 	if !strings.HasPrefix(fs.PathBase(name), markerPrefix) {
 		return nil
 	}
-	return syncDirectory(fs, fs.PathDir(name))
-}
-
-func syncDirectory(fs vfs.FS, path string) error {
-	directory, err := fs.OpenDir(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(directory.Sync(), directory.Close())
+	return durable.SyncDirectory(fs, fs.PathDir(name))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/durable"
 	"github.com/warrenmq/warren/storage/watermark"
 )
 
@@ -67,7 +68,7 @@ func (w witness) watch(old, name string, open func() (vfs.File, error)) (vfs.Fil
 		return file, err
 	}
 	watched := &witnessedFile{File: file}
-	if err = syncDirectory(w.FS, w.PathDir(name)); err == nil { // no mark may outlast its file
+	if err = durable.SyncDirectory(w.FS, w.PathDir(name)); err == nil { // no mark may outlast its file
 		watched.mark, err = watermark.Open(w.FS, w.markOf(name))
 	}
 	if err != nil {

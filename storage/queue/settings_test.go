@@ -74,6 +74,14 @@ func TestWrongArgumentIsNamedWithItsCause(t *testing.T) {
 	}
 }
 
+// An argument and a policy may each give one of the two, so neither can be refused for the other.
+func TestLongestRetryWaitHoldsEvenBelowTheShortest(t *testing.T) {
+	settings, err := ParseSettings(Quorum, field.Table{}.Append("x-delayed-retry-type", field.Text("all")).
+		Append("x-delayed-retry-min", field.Int(5000)).Append("x-delayed-retry-max", field.Int(300)))
+	require.NoError(t, err)
+	require.EqualValues(t, 300, settings.Retry.Delay(Requeue, 1))
+}
+
 func TestArgumentOfAnotherQueueTypeCanBeToldApart(t *testing.T) {
 	_, err := ParseSettings(Classic, field.Table{}.Append("x-quorum-initial-group-size", field.Int(3)))
 	require.ErrorIs(t, err, ErrOtherQueueType)

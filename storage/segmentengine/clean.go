@@ -66,23 +66,22 @@ func (e *engine) clean(ctx context.Context) error {
 			return err
 		}
 	}
-	return e.write(func() error {
-		// Idle means that nothing has been written since the cleaner woke.
-		idle := len(e.cleaner.due) == 0
-		if idle {
-			if err := e.dropSpares(); err != nil {
-				return err
-			}
-		}
-		if e.isWorthIndexing(idle) {
-			e.cleaner.wake()
-			return e.roll(true)
-		}
-		if err := e.retireDead(); err != nil || !idle {
-			return err
-		}
-		return e.dropSpares()
-	})
+	return e.write(e.freeSegments)
+}
+
+// freeSegments takes away the dead segments, and writes the index if that lets enough others go.
+func (e *engine) freeSegments() error {
+	// Idle means that nothing has been written since the cleaner woke.
+	idle := len(e.cleaner.due) == 0
+	err := e.retireDead()
+	if err == nil && idle {
+		err = e.dropSpares() // before the roll, or the new tail would be as large as the old
+	}
+	if err != nil || !e.isWorthIndexing(idle) {
+		return err
+	}
+	e.cleaner.wake() // for the spares that the roll leaves
+	return e.roll(true)
 }
 
 // isWorthIndexing weighs writing the index against the space that this would free:

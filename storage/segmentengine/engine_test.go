@@ -2,6 +2,8 @@ package segmentengine
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"log/slog"
 	"math"
 	"slices"
@@ -10,6 +12,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/stretchr/testify/require"
 
 	"github.com/warrenmq/warren/storage"
@@ -129,6 +132,24 @@ func TestMissingSegmentIsRefused(t *testing.T) {
 		_, err := openOn(fs, calm)
 		require.ErrorContains(t, err, "is missing")
 	}
+}
+
+func TestFailedReadOfAnUnusedSegmentIsNotTakenForDamage(t *testing.T) {
+	fs, calm := closedStore(t)
+	unused := "store/" + fmt.Sprintf(namePattern, len(files(t, fs))+1, 1)
+	file, err := fs.Create(unused, vfs.WriteCategoryUnspecified)
+	require.NoError(t, err)
+	_, err = file.Write(make([]byte, headerBytes-1))
+	require.NoError(t, errors.Join(err, file.Close()))
+
+	_, err = openOn(errorfs.Wrap(fs, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpFileReadAt && op.Path == unused {
+			return errorfs.ErrInjected
+		}
+		return nil
+	})), calm)
+	require.ErrorIs(t, err, errorfs.ErrInjected)
+	require.NotErrorIs(t, err, storage.ErrDamaged)
 }
 
 func FuzzEdits(f *testing.F) {

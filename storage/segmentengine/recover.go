@@ -166,8 +166,10 @@ func (e *engine) dropUnused() error {
 		if number <= e.tail.number {
 			continue
 		}
-		if s.checkNoFrameAfter(-1) != nil {
-			return e.tail.damagedAt(e.tail.size)
+		if err := s.checkNoFrameAfter(-1); errors.Is(err, storage.ErrDamaged) {
+			return e.tail.damagedAt(e.tail.size) // it was begun, so the tail has lost its seal
+		} else if err != nil {
+			return err
 		}
 		delete(e.index.segments, number)
 		if err := errors.Join(e.destroy(s), e.syncDir(e.dir)); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/durable"
 )
 
 const namePattern = "%010d-%016x.segment"
@@ -83,10 +84,4 @@ func (e *engine) create(number uint32) (*segment, error) {
 
 func (e *engine) destroy(s *segment) error { return errors.Join(s.file.Close(), e.fs.Remove(s.path)) }
 
-func (e *engine) syncDir(path string) error {
-	dir, err := e.fs.OpenDir(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
-}
+func (e *engine) syncDir(path string) error { return durable.SyncDirectory(e.fs, path) }

@@ -15,6 +15,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/warrenmq/warren/storage/codec"
+	"github.com/warrenmq/warren/storage/durable"
 )
 
 // Suffix ends the name of every watermark's file.
@@ -73,9 +74,5 @@ func Remove(disk vfs.FS, path string) error {
 	} else if err != nil {
 		return err
 	}
-	dir, err := disk.OpenDir(disk.PathDir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return durable.SyncDirectory(disk, disk.PathDir(path))
 }

@@ -47,10 +47,10 @@ func TestBatchMustHoldWhatItsHeaderSays(t *testing.T) {
 	content := AppendSimple(AppendSimple(nil, []byte("one")), []byte("two"))
 	for compression := range byte(zstdCompression + 1) {
 		for _, lie := range [][2]int{{0, len(content)}, {1, len(content)}, {3, len(content)}, {1, 7}, {2, len(content) + 1}} {
-			require.ErrorIs(t, batch(t, compression, lie[0], lie[1], content).Validate(), ErrFalseBatch)
+			require.ErrorIs(t, batch(t, compression, lie[0], lie[1], content).Validate(), errFalseBatch)
 		}
 		require.ErrorIs(t, batch(t, compression, 2, MaxExpandedSize+1, content).Validate(), ErrTooLarge)
-		require.ErrorIs(t, batch(t, compression, 1, 4, make([]byte, 1<<20)).Validate(), ErrFalseBatch)
+		require.ErrorIs(t, batch(t, compression, 1, 4, make([]byte, 1<<20)).Validate(), errFalseBatch)
 		honest := batch(t, compression, 2, len(content), content)
 		garbled := Entry(bytes.Clone(honest))
 		garbled[batchHeadSize] ^= 0x55
@@ -60,7 +60,7 @@ func TestBatchMustHoldWhatItsHeaderSays(t *testing.T) {
 		require.Equal(t, [][]byte{[]byte("one"), []byte("two")}, messages)
 		for size := range len(honest) {
 			_, _, err := CutEntry(honest[:size])
-			require.ErrorIs(t, err, ErrTruncated)
+			require.ErrorIs(t, err, errTruncated)
 		}
 	}
 	require.ErrorContains(t, batch(t, 5, 2, len(content), content).Validate(), "unknown compression")

@@ -16,10 +16,10 @@ const (
 )
 
 var (
-	// ErrTruncated reports an entry that runs past the end of its data.
-	ErrTruncated = errors.New("an entry is longer than the data that holds it")
-	// ErrFalseBatch reports a batch that does not hold what its header says.
-	ErrFalseBatch = errors.New("a batch does not hold what its header says")
+	// errTruncated reports an entry that runs past the end of its data.
+	errTruncated = errors.New("an entry is longer than the data that holds it")
+	// errFalseBatch reports a batch that does not hold what its header says.
+	errFalseBatch = errors.New("a batch does not hold what its header says")
 	// ErrTooLarge reports a batch beyond [MaxExpandedSize].
 	ErrTooLarge = fmt.Errorf("a batch expands to more than %d bytes", MaxExpandedSize)
 )
@@ -43,7 +43,7 @@ func CutEntry(b []byte) (entry Entry, rest []byte, err error) {
 		size = batchHeadSize + uint64(binary.BigEndian.Uint32(b[7:]))
 	}
 	if size == 0 || size > uint64(len(b)) {
-		return nil, nil, ErrTruncated
+		return nil, nil, errTruncated
 	}
 	return b[:size:size], b[size:], nil
 }
@@ -79,20 +79,20 @@ func (e Entry) eachInBatch(visit func(message []byte)) error {
 	}
 	data, err := expand(e[0]>>4&7, data, int(size))
 	if err != nil {
-		return fmt.Errorf("%w: %w", ErrFalseBatch, err)
+		return fmt.Errorf("%w: %w", errFalseBatch, err)
 	}
 	if len(data) != int(size) || e.Records() == 0 {
-		return ErrFalseBatch
+		return errFalseBatch
 	}
 	for range e.Records() {
 		var inner Entry
 		if inner, data, err = CutEntry(data); err != nil || inner.IsBatch() {
-			return ErrFalseBatch
+			return errFalseBatch
 		}
 		visit(inner[lengthSize:])
 	}
 	if len(data) > 0 {
-		return ErrFalseBatch
+		return errFalseBatch
 	}
 	return nil
 }

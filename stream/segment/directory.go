@@ -6,6 +6,8 @@ import (
 	"io/fs"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/warrenmq/warren/storage/durable"
 )
 
 const writeCategory = vfs.WriteCategoryUnspecified
@@ -31,13 +33,7 @@ func (d directory) create() error {
 	return d.parent().syncNames()
 }
 
-func (d directory) syncNames() error {
-	file, err := d.fs.OpenDir(d.dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
-}
+func (d directory) syncNames() error { return durable.SyncDirectory(d.fs, d.dir) }
 
 func (d directory) open(path string) (file vfs.File, size int64, err error) {
 	if file, err = d.fs.Open(path); err != nil {

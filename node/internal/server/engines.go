@@ -61,9 +61,10 @@ func Convert(ctx context.Context, path, engine string, logger *slog.Logger, repo
 		if err := copyMessages(ctx, dir, engine, logger, report); err != nil {
 			return errors.Join(fmt.Errorf("%w; the node still uses %s", err, dir.Engine), os.RemoveAll(dir.Messages(engine)))
 		}
-		if err := dir.SetEngine(engine); err != nil {
-			return err
-		}
+	}
+	// An interrupted run may have recorded the engine without syncing that. It must be on disk before the old files go.
+	if err := dir.SetEngine(engine); err != nil {
+		return err
 	}
 	for other := range engines {
 		if other != engine {

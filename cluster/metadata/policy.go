@@ -1,0 +1,40 @@
+package metadata
+
+import (
+	"encoding/json"
+
+	"github.com/warrenmq/warren/protocol/field"
+)
+
+// The classes of policy.
+const (
+	UserPolicy     = "policy"
+	OperatorPolicy = "operator"
+)
+
+// Policy gives settings to the queues and exchanges whose names match its pattern.
+type Policy struct {
+	VHost      string      `json:"-"`
+	Class      string      `json:"-"`
+	Name       string      `json:"-"`
+	Pattern    string      `json:"pattern"`
+	ApplyTo    string      `json:"apply_to"`
+	Priority   int64       `json:"priority,omitempty"`
+	Definition field.Table `json:"definition"`
+}
+
+func (p *Policy) identity() (string, []*string) {
+	return "policy", []*string{&p.VHost, &p.Class, &p.Name}
+}
+
+// Parameter is a value that the broker keeps for others. A global one has no virtual host and no component.
+type Parameter struct {
+	VHost     string          `json:"-"`
+	Component string          `json:"-"`
+	Name      string          `json:"-"`
+	Value     json.RawMessage `json:"value"`
+}
+
+func (p *Parameter) identity() (string, []*string) {
+	return "parameter", []*string{&p.VHost, &p.Component, &p.Name}
+}
