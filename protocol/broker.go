@@ -6,7 +6,6 @@
 package protocol
 
 import (
-	"net"
 	"time"
 
 	"github.com/warrenmq/warren/protocol/field"
@@ -26,12 +25,7 @@ const ReplyQueue = "amq.rabbitmq.reply-to"
 
 // Broker lets clients in.
 type Broker interface {
-	// Authenticate checks a login. The error is for the log, not for the client.
-	Authenticate(user, password string, from net.Addr) error
-
-	// Recognize is Authenticate for a user that a certificate has proven.
-	Recognize(user string, from net.Addr) error
-
+	Authenticator
 	// Open starts an authenticated user's session on a virtual host.
 	Open(user, vhost string) (Session, error)
 }

@@ -8,6 +8,20 @@ import (
 	"github.com/warrenmq/warren/protocol/field"
 )
 
+// The refusals of a login that some protocols tell apart from a wrong password.
+var (
+	ErrMalformedLogin = errors.New("the response holds no user name and password")
+	ErrLoopbackOnly   = errors.New("can only connect via localhost: see loopback_users")
+)
+
+// Authenticator knows the users. The text of its errors is for the log, not for the client.
+type Authenticator interface {
+	// Authenticate checks a login.
+	Authenticate(user, password string, from net.Addr) error
+	// Recognize is Authenticate for a user that a certificate has proven.
+	Recognize(user string, from net.Addr) error
+}
+
 // Logins is the ways to log in, which are the same for every protocol.
 type Logins struct {
 	// Mechanisms are those on offer. ANONYMOUS stands for the user given here.
@@ -18,7 +32,7 @@ type Logins struct {
 }
 
 // Check returns the user that a response to a mechanism on offer proves. The error is for the log.
-func (l *Logins) Check(broker Broker, socket net.Conn, mechanism, response string) (string, error) {
+func (l *Logins) Check(broker Authenticator, socket net.Conn, mechanism, response string) (string, error) {
 	if mechanism == "EXTERNAL" {
 		user, err := l.CertifiedUser(socket)
 		if err != nil {
@@ -53,5 +67,5 @@ func (l *Logins) credentials(mechanism, response string) (user, password string,
 		}
 		return l.AnonymousUser, l.AnonymousPassword, nil
 	}
-	return "", "", errors.New("the response holds no user name and password")
+	return "", "", ErrMalformedLogin
 }

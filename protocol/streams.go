@@ -15,9 +15,7 @@ const MaxPartitions = 1000
 
 // StreamBroker lets in clients of the stream protocol.
 type StreamBroker interface {
-	// Authenticate and Recognize are as for [Broker].
-	Authenticate(user, password string, from net.Addr) error
-	Recognize(user string, from net.Addr) error
+	Authenticator
 	// OpenStreams is like [Broker.Open].
 	OpenStreams(user, vhost string) (StreamSession, error)
 }

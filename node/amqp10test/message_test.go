@@ -95,3 +95,11 @@ func TestTimeToLiveAndExtraKeysWork(t *testing.T) {
 	c.expect(receiver, "brief")
 	require.Equal(t, "expired", c.get(graveyard).Headers["x-first-death-reason"])
 }
+
+func TestApplicationPropertiesMayBeNamedCCAndBCC(t *testing.T) {
+	c := connect(t)
+	queue, mail := c.queue("classic", nil), text("minutes")
+	mail.ApplicationProperties = map[string]any{"CC": "ada@example.com", "BCC": "bob@example.com"}
+	c.send(queue, mail)
+	require.Equal(t, mail.ApplicationProperties, c.expect(c.receiver(queue, nil), "minutes").ApplicationProperties)
+}

@@ -77,6 +77,30 @@ func TestWrongPasswordOrVHostIsRefused(t *testing.T) {
 	}
 }
 
+func TestGuestFromAnotherMachineIsToldThatItMayUseOnlyLoopback(t *testing.T) {
+	onlyWarren(t, ownNodes)
+	t.Parallel()
+	node := testnode.Start(t, testnode.Options{Config: []string{"stream.proxy_protocol = true"}})
+	socket, err := net.Dial("tcp", node.Address("stream"))
+	require.NoError(t, err)
+	defer socket.Close()
+	require.NoError(t, socket.SetDeadline(time.Now().Add(patience)))
+
+	login := wire.Command{Key: wire.KeySASLAuthenticate, Body: &wire.Authenticate{Mechanism: "PLAIN", Response: "\x00guest\x00guest"}}
+	_, err = socket.Write(login.Append([]byte("PROXY TCP4 192.0.2.7 192.0.2.1 4321 5552\r\n")))
+	require.NoError(t, err)
+	answer, err := io.ReadAll(socket)
+	require.NoError(t, err)
+	require.Equal(t, wire.Command{Key: login.Key | wire.Response, Code: wire.LoopbackOnly}.Append(nil), answer)
+}
+
+func TestRenewedLoginMustKeepItsMechanism(t *testing.T) {
+	t.Parallel()
+	r := dialShared(t)
+	r.call(wire.KeySASLAuthenticate, &wire.Authenticate{Mechanism: "PLAIN", Response: "\x00guest\x00guest"})
+	r.refused(wire.MechanismChanged, wire.KeySASLAuthenticate, &wire.Authenticate{Mechanism: "ANONYMOUS"})
+}
+
 func TestSilentAndOversteppingClientsAreSentAway(t *testing.T) {
 	onlyWarren(t, ownNodes)
 	t.Parallel()

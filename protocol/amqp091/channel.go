@@ -59,7 +59,9 @@ func (ch *channel) state() protocol.ChannelState {
 
 func (ch *channel) handle(frame *wire091.Frame) error {
 	if ch.transaction != nil {
-		ch.awaitCommit()
+		if err := ch.awaitCommit(); err != nil {
+			return err
+		}
 	}
 	id := frame.MethodID()
 	switch {

@@ -95,3 +95,21 @@ func TestAlarmHoldsBackTheBodiesOfMessagesBegunOnManyChannels(t *testing.T) {
 	require.Equal(t, channels, session.published)
 	require.Zero(t, c.socket.Unfinished)
 }
+
+func TestConnectionCanBeClosedWhileItsCommitIsUnanswered(t *testing.T) {
+	session := new(heldBackSession) // whose queues never answer
+	c, client := opened(t, session)
+	defer c.end(io.EOF)
+	c.admitted, c.channels[1].transaction = true, new(transaction)
+	frames := wire091.AppendContent(new(wire091.Publish).Append(nil, 1), 1, []byte{0, 0}, []byte("order"), c.frameMax)
+	frames = wire091.AppendMethod(wire091.AppendMethod(frames, 1, &wire091.TxCommit{}), 1, &wire091.ChannelClose{})
+	_, err := client.Write(frames)
+	require.NoError(t, err)
+	for len(c.socket.Unread()) < len(frames) {
+		require.NoError(t, c.awaitInput())
+	}
+
+	c.socket.Dismiss("by an operator")
+	require.ErrorContains(t, c.handleBuffered(), "CONNECTION_FORCED - by an operator")
+	require.Equal(t, 1, session.published)
+}

@@ -92,23 +92,31 @@ func (ch *channel) reportCommit(state *commit, count int, accepted bool) {
 	}
 	close(state.done)
 	if state.refused {
-		c.socket.Post(func() error { ch.awaitCommit(); return nil })
+		c.socket.Post(ch.awaitCommit)
 	} else if !ch.closed {
 		c.sendLocked(ch.number, &wire091.TxCommitOK{})
 	}
 }
 
 // awaitCommit sees the last commit through, which keeps the replies in order
-// when a client sends more before it is answered.
-func (ch *channel) awaitCommit() {
+// when a client sends more before it is answered. It fails if the connection
+// is to end first: a queue with no leader may never answer.
+func (ch *channel) awaitCommit() error {
 	last := ch.transaction.last
 	if last == nil {
-		return
+		return nil
 	}
-	<-last.done
+	select {
+	case <-last.done:
+	default:
+		if err := ch.connection.socket.Await(last.done); err != nil {
+			return err
+		}
+	}
 	if ch.transaction.last = nil; last.refused {
 		ch.refuse(wire091.IDOf(&wire091.TxCommit{}), &protocol.Error{Code: protocol.PreconditionFailed, Reason: "partial tx completion"})
 	}
+	return nil
 }
 
 func (ch *channel) rollback() error {

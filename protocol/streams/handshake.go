@@ -8,19 +8,14 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/wirestream"
 )
 
-const (
-	plain, external, anonymous = "PLAIN", "EXTERNAL", "ANONYMOUS"
-
-	// handshakeFrameMax holds until the client has logged in, and leastFrameMax is the least that it may then ask for.
-	handshakeFrameMax, leastFrameMax = 64 << 10, 256
-)
+// handshakeFrameMax holds until the client has logged in, and leastFrameMax is the least that it may then ask for.
+const handshakeFrameMax, leastFrameMax = 64 << 10, 256
 
 func (c *connection) handshake() error {
 	for _, step := range []func() error{c.greet, c.tune, c.openVHost} {
@@ -80,44 +75,36 @@ func (c *connection) greet() error {
 	}
 }
 
-// login also serves a client that renews its password, which must keep its user and its mechanism.
 func (c *connection) login(request wirestream.Command, given *wirestream.Authenticate) error {
-	user, password := c.options.AnonymousUser, c.options.AnonymousPassword
-	parts := strings.SplitN(given.Response, "\x00", 3)
-	if given.Mechanism == plain && len(parts) == 3 {
-		user, password = parts[1], parts[2]
-	}
-	code, reason := wirestream.OK, error(nil)
-	if given.Mechanism == external {
-		user, reason = c.options.CertifiedUser(c.socket.Conn)
-	}
-	switch renewal := c.mechanism != ""; {
-	case !slices.Contains(c.options.Mechanisms, given.Mechanism):
-		code = wirestream.UnsupportedMechanism
-	case given.Mechanism == plain && len(parts) != 3:
-		code = wirestream.SASLError
-	case reason != nil:
-		code = wirestream.AuthenticationFailed
-	case renewal && given.Mechanism != c.mechanism:
-		code = wirestream.MechanismChanged
-	case renewal && user != c.user:
-		code = wirestream.UserChanged
-	default:
-		if given.Mechanism == external {
-			reason = c.options.Broker.Recognize(user, c.socket.Conn.RemoteAddr())
-		} else {
-			reason = c.options.Broker.Authenticate(user, password, c.socket.Conn.RemoteAddr())
-		}
-		if reason != nil {
-			code = wirestream.AuthenticationFailed
-		} else if !renewal {
-			c.user, c.mechanism = user, given.Mechanism
-		}
-	}
+	code, reason := c.authenticate(given)
 	if c.answer(request, code, nil); code != wirestream.OK {
 		return fmt.Errorf("login refused: %w", cmp.Or(reason, errors.New(code.String())))
 	}
 	return nil
+}
+
+// authenticate also serves a client that renews its password, which must keep its user and its mechanism.
+func (c *connection) authenticate(given *wirestream.Authenticate) (_ wirestream.Code, reason error) {
+	renewal := c.mechanism != ""
+	switch {
+	case !slices.Contains(c.options.Mechanisms, given.Mechanism):
+		return wirestream.UnsupportedMechanism, nil
+	case renewal && given.Mechanism != c.mechanism:
+		return wirestream.MechanismChanged, nil
+	}
+	switch user, err := c.options.Check(c.options.Broker, c.socket.Conn, given.Mechanism, given.Response); {
+	case errors.Is(err, protocol.ErrMalformedLogin):
+		return wirestream.SASLError, err
+	case errors.Is(err, protocol.ErrLoopbackOnly):
+		return wirestream.LoopbackOnly, err
+	case err != nil:
+		return wirestream.AuthenticationFailed, err
+	case !renewal:
+		c.user, c.mechanism = user, given.Mechanism
+	case user != c.user:
+		return wirestream.UserChanged, nil
+	}
+	return wirestream.OK, nil
 }
 
 func (c *connection) tune() error {

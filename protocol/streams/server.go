@@ -10,7 +10,6 @@ package streams
 import (
 	"log/slog"
 	"maps"
-	"net"
 	"slices"
 	"sync"
 	"time"
@@ -29,11 +28,8 @@ type Options struct {
 	Version     string
 	Endpoint    protocol.Endpoint
 
-	// Of the Mechanisms, PLAIN, EXTERNAL and ANONYMOUS are offered. The last stands for the user given here.
-	Mechanisms                       []string
-	AnonymousUser, AnonymousPassword string
-	// CertifiedUser names the user of EXTERNAL.
-	CertifiedUser func(net.Conn) (string, error)
+	// Of the mechanisms, AMQPLAIN is not offered.
+	protocol.Logins
 
 	// Heartbeat is what the server proposes, and FrameMax the most that it takes.
 	Heartbeat time.Duration
@@ -54,10 +50,7 @@ type Server struct {
 
 // NewServer returns a server with no connections.
 func NewServer(options Options) *Server {
-	options.Mechanisms = slices.DeleteFunc(slices.Clone(options.Mechanisms), func(name string) bool { return name != plain && name != external && name != anonymous })
-	if options.ClusterName == nil {
-		options.ClusterName = func() string { return "" }
-	}
+	options.Mechanisms = slices.DeleteFunc(slices.Clone(options.Mechanisms), func(name string) bool { return name == "AMQPLAIN" })
 	return &Server{options: options, connections: make(map[string]*connection)}
 }
 

@@ -47,9 +47,10 @@ func (r replySubscription) Close() { r.Cancel() }
 func (r replySubscription) Cancel() {
 	b, record := r.queue.broker, r.queue.record
 	r.Subscription.Cancel()
-	b.replyQueues.Delete(record.Name)
-	b.unserve(record)
-	b.erase(record.ID, func() {})
+	if _, first := b.replyQueues.LoadAndDelete(record.Name); first { // to erase a queue that is not open costs a write to the disk
+		b.unserve(record)
+		b.erase(record.ID, func() {})
+	}
 }
 
 // replyNode returns the node of a reply address, or zero.
@@ -111,6 +112,9 @@ func (b *Broker) inboxFor(address []byte) (*servedQueue, bool) {
 	node := replyNode(address)
 	if node == 0 || node == b.Node || !b.Transport.Up(uint64(node)) {
 		return nil, false
+	}
+	if known := b.servedByID(node); known != nil {
+		return known, true
 	}
 	b.mutex.Lock()
 	defer b.mutex.Unlock()

@@ -33,7 +33,8 @@ func (p *publisher) Stage(m *message.Message, mandatory bool) (bool, error) {
 		return false, protocol.PreconditionFailed.Errorf(
 			"user_id property set to '%s' but authenticated user was '%s'", user, p.session.user)
 	}
-	copied, err := takeCopyHeaders(m)
+	// In AMQP 1.0 the names are the application's, to use as it likes.
+	copied, err := takeCopyHeaders(m, p.session.client.Protocol != protocol.AMQP10)
 	if err != nil {
 		return false, err
 	}
@@ -56,19 +57,21 @@ func (p *publisher) Stage(m *message.Message, mandatory bool) (bool, error) {
 	return s.add(m), nil
 }
 
-// takeCopyHeaders checks CC and BCC, hides the latter, and reports whether there is either.
-func takeCopyHeaders(m *message.Message) (bool, error) {
+// takeCopyHeaders hides BCC, and reports whether there is that or CC. A header of
+// either name that is no array is refused if the names are reserved, and otherwise left alone.
+func takeCopyHeaders(m *message.Message, reserved bool) (bool, error) {
 	headers := m.Headers()
 	cc, bcc := len(m.Annotations) > 0 && m.Annotations.Get(bccHeader).Present(), false
 	if len(headers) == 0 {
 		return cc, nil
 	}
 	for name, value := range headers.All() {
-		if isCC, isBCC := string(name) == ccHeader, string(name) == bccHeader; isCC || isBCC {
-			if value.Kind != field.KindArray {
-				return false, protocol.PreconditionFailed.Errorf("invalid message: {unacceptable_type_in_header,%q,%s}", name, value.Kind)
-			}
+		switch isCC, isBCC := string(name) == ccHeader, string(name) == bccHeader; {
+		case !isCC && !isBCC:
+		case value.Kind == field.KindArray:
 			cc, bcc = cc || isCC, bcc || isBCC
+		case reserved:
+			return false, protocol.PreconditionFailed.Errorf("invalid message: {unacceptable_type_in_header,%q,%s}", name, value.Kind)
 		}
 	}
 	if bcc {

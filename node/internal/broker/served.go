@@ -24,6 +24,8 @@ type servedQueue struct {
 	meter         protocol.Meter
 	// client is nil for a classic queue on this node.
 	client client
+	// local says that this node now holds the queue, or a replica of it.
+	local atomic.Bool
 	// forced is [metadata.Group.Forced], as the client knows it.
 	forced uint64
 	// forReplies marks the queue behind a direct reply-to address. Its record is
@@ -50,11 +52,14 @@ func (q *servedQueue) String() string { return q.vhost.describe("queue", q.recor
 
 func (q *servedQueue) settings() *queue.Settings { return &q.configuration.Load().Settings }
 
+func (q *servedQueue) isLocal() bool { return q.local.Load() }
+
 // serve opens the queue and routes to it.
 func (b *Broker) serve(q *servedQueue) (err error) {
 	record := q.record
 	q.configuration.Store(q.vhost.configurationOf(record))
 	if record.Group == nil && record.Nodes[0] == b.Node {
+		q.local.Store(true)
 		err = b.openClassic(q)
 	} else {
 		q.client = b.connect(q)
@@ -169,9 +174,6 @@ func (b *Broker) servedByID(id metadata.ID) *servedQueue {
 	defer b.mutex.RUnlock()
 	return b.served[id]
 }
-
-// isLocal reports whether this node holds the queue, or a replica of it.
-func (b *Broker) isLocal(q *servedQueue) bool { return slices.Contains(q.record.Nodes, b.Node) }
 
 // currentRecord returns what the metadata now has under a queue's name, or nil.
 func (b *Broker) currentRecord(record *metadata.Queue) (current *metadata.Queue) {

@@ -45,7 +45,8 @@ func (b *Broker) followGroup(q *servedQueue, record *metadata.Queue) (err error)
 		q.forced = record.Group.Forced
 		q.client.Reset() // the queue may have gone back to before what the client has heard
 	}
-	if q.client.Move(nodeNumbers(record.Nodes)); !slices.Contains(record.Nodes, b.Node) {
+	q.client.Move(nodeNumbers(record.Nodes))
+	if q.local.Store(slices.Contains(record.Nodes, b.Node)); !q.isLocal() {
 		return nil
 	}
 	held, open := b.holding(record.ID), b.openQuorumReplica

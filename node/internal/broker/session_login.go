@@ -7,18 +7,19 @@ import (
 
 	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/node/internal/access"
+	"github.com/warrenmq/warren/protocol"
 )
 
 // failedLoginDelay slows down the guessing of passwords.
 const failedLoginDelay = 250 * time.Millisecond
 
-// Authenticate implements [protocol.Broker].
+// Authenticate implements [protocol.Authenticator].
 func (b *Broker) Authenticate(name, password string, from net.Addr) error {
 	user := b.User(name)
 	return b.admit(name, user != nil && access.HasPassword(user, password), from)
 }
 
-// Recognize implements [protocol.Broker].
+// Recognize implements [protocol.Authenticator].
 func (b *Broker) Recognize(name string, from net.Addr) error {
 	return b.admit(name, b.User(name) != nil, from)
 }
@@ -27,7 +28,7 @@ func (b *Broker) admit(name string, proven bool, from net.Addr) (err error) {
 	if address, ok := from.(*net.TCPAddr); !proven {
 		err = fmt.Errorf("user '%s' - invalid credentials", name)
 	} else if b.LoopbackUsers[name] && (!ok || !address.IP.IsLoopback()) {
-		err = fmt.Errorf("user '%s' can only connect via localhost: see loopback_users", name)
+		err = fmt.Errorf("user '%s' %w", name, protocol.ErrLoopbackOnly)
 	}
 	if b.churn.logins.Add(1); err != nil {
 		b.churn.failedLogins.Add(1)

@@ -34,7 +34,7 @@ func (s *session) Trace(exchange, key string, headers field.Table) ([]routing.Ho
 	}
 	m := &message.Message{Exchange: []byte(exchange), RoutingKey: []byte(key), Properties: []byte{0, 0}}
 	m.SetHeaders(headers)
-	if _, err := takeCopyHeaders(m); err != nil {
+	if _, err := takeCopyHeaders(m, true); err != nil {
 		return nil, err
 	}
 	return s.vhost.routes.Trace(m, new(shipment).keysOf(m)), nil

@@ -25,7 +25,7 @@ type vhost struct {
 }
 
 func (b *Broker) newVHost(name string) *vhost {
-	v := &vhost{name: name, routes: routing.Table[*servedQueue]{Elsewhere: b.inboxFor, Local: b.isLocal}}
+	v := &vhost{name: name, routes: routing.Table[*servedQueue]{Elsewhere: b.inboxFor, Local: (*servedQueue).isLocal}}
 	v.policies.Store(new(policy.Set))
 	v.exchanges.Store("", &servedExchange{record: DefaultExchange(name)})
 	return v

@@ -160,19 +160,23 @@ func (s *Server) assemble(ctx context.Context) error {
 	return s.manage(b, dir, alarms)
 }
 
-func (s *Server) listen(b *broker.Broker) error {
+func (s *Server) logins() protocol.Logins {
 	c := &s.config
-	logins := protocol.Logins{
+	return protocol.Logins{
 		Mechanisms: c.Mechanisms(), AnonymousUser: c.AnonymousUser, AnonymousPassword: c.AnonymousPassword, CertifiedUser: c.TLS.Login.User,
 	}
+}
+
+func (s *Server) listen(b *broker.Broker) error {
+	c := &s.config
 	successor := &amqp10.Server{
-		Broker: b, Logins: logins, Logger: s.logger, ClusterName: s.admin().ClusterName, Node: s.Name, Version: Version(),
+		Broker: b, Logins: s.logins(), Logger: s.logger, ClusterName: s.admin().ClusterName, Node: s.Name, Version: Version(),
 		DefaultVHost: c.DefaultVHost, IdleTimeout: c.Heartbeat, HandshakeTimeout: c.HandshakeTimeout,
 		FrameMax: int(c.FrameMax), MaxMessageSize: int(c.MaxMessageSize),
 	}
 	front := &amqp091.Server{
 		Broker: b, Logger: s.logger, ClusterName: s.admin().ClusterName, Version: Version(),
-		Logins: logins, Successor: successor.Serve,
+		Logins: s.logins(), Successor: successor.Serve,
 		Heartbeat: c.Heartbeat, FrameMax: uint32(c.FrameMax), ChannelMax: uint16(c.ChannelMax),
 		HandshakeTimeout: c.HandshakeTimeout, MaxMessageSize: int(c.MaxMessageSize),
 	}

@@ -30,8 +30,7 @@ func (s *Server) listenForStreams(b *broker.Broker) error {
 	}
 	s.streams = streams.NewServer(streams.Options{
 		Broker: service, Logger: s.logger, ClusterName: s.admin().ClusterName, Version: Version(), Endpoint: endpoint,
-		Mechanisms: c.Mechanisms(), AnonymousUser: c.AnonymousUser, AnonymousPassword: c.AnonymousPassword, CertifiedUser: c.TLS.Login.User,
-		Heartbeat: c.Stream.Heartbeat, FrameMax: uint32(c.Stream.FrameMax),
+		Logins: s.logins(), Heartbeat: c.Stream.Heartbeat, FrameMax: uint32(c.Stream.FrameMax),
 		HandshakeTimeout: c.HandshakeTimeout, MaxMessageSize: int(c.MaxMessageSize),
 	})
 	s.admit(s.streams.Serve, append(plain, secured...)...)
