@@ -87,7 +87,7 @@ func (c *cluster) open(id int, replica raftlog.ReplicaID) {
 	definition := raftlog.Definition{
 		Group: streamID, Replica: replica, Founders: c.founders, Settled: func(uint64, int) {}, Damaged: func(err error) { c.damage <- err },
 	}
-	c.nodes[id].replica, err = c.nodes[id].store.Open(definition, "events", c.settings)
+	c.nodes[id].replica, err = c.nodes[id].store.Open(definition, "events", c.settings, definition.Damaged)
 	require.NoError(c.t, err)
 }
 

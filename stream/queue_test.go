@@ -120,12 +120,20 @@ func TestNewNameKeepsItsPlaceBeforeItsFirstAck(t *testing.T) {
 	})
 }
 
-// damageChunk publishes three chunks, and changes the second on one node.
-func (c *cluster) damageChunk(id int) {
+// damageChunk publishes three chunks, and has a consumer on each of the nodes find the second changed.
+func (c *cluster) damageChunk(ids ...int) {
 	for _, body := range []string{"before", "damaged", "after"} {
 		queuetest.Publish(c.t, c.nodes[1], queuetest.Persistent(body))
 	}
-	c.awaitEqualBytes(id, 1)
+	for _, id := range ids {
+		c.awaitEqualBytes(id, 1)
+	}
+	for _, id := range ids {
+		c.meetDamage(id)
+	}
+}
+
+func (c *cluster) meetDamage(id int) {
 	store := c.nodes[id].store
 	for name := range c.segments(id) {
 		path := store.FS.PathJoin(store.dirOf(streamID), name)
@@ -148,12 +156,14 @@ func TestDamagedChunkOfTheOnlyReplicaEndsOnlyTheConsumersThatReachIt(t *testing.
 	require.Empty(t, c.damage)
 }
 
-func TestReplicaWithADamagedChunkGivesWayToTheOthers(t *testing.T) {
+func TestTwoReplicasWithDamagedChunksAskToBeReplacedAndKeepTheMajority(t *testing.T) {
 	c := startCluster(t, queue.DefaultSettings(queue.Stream))
-	c.damageChunk(1)
-	require.ErrorIs(t, queuetest.Await(t, c.damage), storage.ErrDamaged)
+	c.damageChunk(1, 2)
+	for range 2 {
+		require.ErrorIs(t, queuetest.Await(t, c.damage), storage.ErrDamaged)
+	}
 	queuetest.Publish(t, c.nodes[1], queuetest.Persistent("later"))
-	c.consume(2, 9, 9, from(field.Text("first"))).Expect("before", "damaged", "after", "later")
+	c.consume(3, 9, 9, from(field.Text("first"))).Expect("before", "damaged", "after", "later")
 }
 
 func TestDeletionCancelsConsumersAndRemovesFiles(t *testing.T) {

@@ -39,7 +39,10 @@ type Replica struct {
 }
 
 // Open recovers a replica, and offers it to the nodes' clients. It leaves the definition's log and machine to this package.
-func (s *Store) Open(definition raftlog.Definition, name string, settings queue.Settings) (*Replica, error) {
+//
+// Unreadable, which must not block, is told each time that a reader meets damage while the other replicas
+// are a majority. The replica goes on until it is removed: damage to an old chunk puts nothing else at risk.
+func (s *Store) Open(definition raftlog.Definition, name string, settings queue.Settings, unreadable func(error)) (*Replica, error) {
 	r := &Replica{store: s, id: definition.Group, name: definition.Name, routingKey: []byte(name), state: newState(), leader: leader{settings: settings}, closed: make(chan struct{})}
 	r.sessions = session.NewTable(r.id, s.Board, (*commands)(r))
 	var err error
@@ -51,7 +54,13 @@ func (s *Store) Open(definition raftlog.Definition, name string, settings queue.
 		r.log.Close(false, nil)
 		return nil, err
 	}
-	r.log.Damaged = r.giveWay
+	r.log.Damaged = func(damage error) {
+		r.Do(func() {
+			if r.Dispensable() {
+				unreadable(damage)
+			}
+		})
+	}
 	r.sessions.Attach(r.Group)
 	r.show()
 	s.add(r)
@@ -59,16 +68,6 @@ func (s *Store) Open(definition raftlog.Definition, name string, settings queue.
 	s.Board.Relay(relayID(r.id), relayed{replica: r})
 	r.Start()
 	return r, nil
-}
-
-// giveWay gives up a replica in which a reader has met damage, if the others can do without
-// it. If they cannot, it goes on: damage to an old chunk puts nothing else at risk.
-func (r *Replica) giveWay(damage error) {
-	r.Do(func() {
-		if r.Dispensable() {
-			r.Fail(damage)
-		}
-	})
 }
 
 // Configure replaces the settings. Those of whichever replica leads decide retention and the size of segments.

@@ -49,6 +49,27 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 	}
 }
 
+func TestFollowerMayHaveAppliedWhatItHadYetToLog(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	s := open(t, dir, func(Event) {})
+	put(t, s, &VHost{Name: "last"})
+	s.Close()
+	log := datadir.ToWALDir(dir)
+	last, err := lastEntry(log)
+	require.NoError(t, err)
+	require.NoError(t, checkLog(log, last+1, true))
+	require.Error(t, checkLog(log, last+1, false), "a lone member logs first")
+
+	path := filepath.Join(log, "0000000000000000-0000000000000000.wal")
+	whole := damagetest.Content(t, vfs.Default, path)
+	for _, harm := range []damagetest.Harm{damagetest.Cut(len(whole) / 2), damagetest.Flip(len(whole) / 2)} {
+		harm.Apply(t, vfs.Default, path)
+		require.ErrorContains(t, checkLog(log, last+1, true), "it ends at entry", harm.Name)
+		require.NoError(t, os.WriteFile(path, whole, 0o600))
+	}
+}
+
 func TestOldFilesArePurgedOnceThatIsPossible(t *testing.T) {
 	dir := t.TempDir()
 	require.Error(t, purgeOnce(dir))

@@ -18,8 +18,6 @@ import (
 	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.etcd.io/etcd/server/v3/storage/schema"
 	"go.etcd.io/etcd/server/v3/storage/wal"
-	"go.etcd.io/etcd/server/v3/storage/wal/walpb"
-	"go.uber.org/zap"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/warrenmq/warren/storage"
@@ -31,13 +29,17 @@ func Exists(dir string) bool { return wal.Exist(datadir.ToWALDir(filepath.Clean(
 // StoredReplicas checks the files of a store that exists and is not open, and
 // returns the replicas that they name. It changes nothing. On damaged files etcd
 // itself would crash, or cut its log short and vote as if it had never had the rest.
-func StoredReplicas(dir string) ([]Replica, error) {
+func StoredReplicas(dir string) ([]Replica, error) { return checkFiles(dir, false) }
+
+// checkFiles is told whether the store is about to rejoin its peers, who can complete its log.
+func checkFiles(dir string, rejoining bool) ([]Replica, error) {
 	var stored database
 	path := datadir.ToBackendFileName(dir)
 	if err := inspect(path, stored.read); err != nil {
 		return nil, err
 	}
-	return stored.replicas, inspect(datadir.ToWALDir(dir), stored.checkLog)
+	mayTrail := rejoining && len(stored.replicas) > 1
+	return stored.replicas, inspect(datadir.ToWALDir(dir), func(dir string) error { return checkLog(dir, stored.applied, mayTrail) })
 }
 
 // inspect takes every failure for damage, but those of the operating system.
@@ -127,28 +129,6 @@ func (d *database) note(bucket, key, value []byte) (err error) {
 		}
 	case bytes.Equal(bucket, schema.Key.Name()):
 		err = proto.Unmarshal(value, new(mvccpb.KeyValue))
-	}
-	return err
-}
-
-// checkLog reads etcd's log, which must reach as far as the database.
-func (d *database) checkLog(dir string) error {
-	snapshots, err := wal.ValidSnapshotEntries(zap.NewNop(), dir)
-	if err != nil {
-		return err
-	}
-	start := new(walpb.Snapshot)
-	if len(snapshots) > 0 {
-		start = snapshots[len(snapshots)-1]
-	}
-	log, err := wal.OpenForRead(zap.NewNop(), dir, start)
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	_, _, entries, err := log.ReadAll()
-	if last := start.GetIndex() + uint64(len(entries)); err == nil && last < d.applied {
-		return fmt.Errorf("it ends at entry %d, and had %d", last, d.applied)
 	}
 	return err
 }

@@ -98,19 +98,27 @@ func mayJoin(view *metadata.View, q *metadata.Queue, node metadata.ID) bool {
 
 // Shrink takes a queue's replica from a node, and has no other take its place.
 func Shrink(c *metadata.Change, q *metadata.Queue, node metadata.ID) error {
+	next, err := withLeaving(q, node)
+	if err == nil {
+		next.Group.Size = len(Staying(next))
+		c.Put(next)
+	}
+	return err
+}
+
+// withLeaving returns the record in which the group is to let a node go.
+func withLeaving(q *metadata.Queue, node metadata.ID) (*metadata.Queue, error) {
 	switch staying := Staying(q); {
 	case q.Group == nil:
-		return ErrNotReplicated
+		return nil, ErrNotReplicated
 	case !slices.Contains(staying, node):
-		return ErrNotMember
+		return nil, ErrNotMember
 	case len(staying) == 1:
-		return ErrLastReplica
+		return nil, ErrLastReplica
 	}
 	next := nextVersion(q)
 	next.Group.Leaving = append(next.Group.Leaving, node)
-	next.Group.Size = len(Staying(next))
-	c.Put(next)
-	return nil
+	return next, nil
 }
 
 func (p *Placer) size(q *metadata.Queue) int { return max(q.Group.Size, p.Least(q)) }

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/warrenmq/warren/cluster/metadata"
@@ -9,16 +10,19 @@ import (
 // Evict has a group let a node's damaged replica go. The queue keeps its size, so a new
 // replica takes its place. The old one is erased only once the others have a majority without it.
 func Evict(c *metadata.Change, q *metadata.Queue, node metadata.ID) error {
-	switch staying := Staying(q); {
-	case !slices.Contains(staying, node):
-		return nil
-	case len(staying) == 1:
-		return ErrLastReplica
+	next, err := withLeaving(q, node)
+	if errors.Is(err, ErrNotMember) {
+		return nil // it is on its way out already
+	} else if err == nil {
+		c.Put(next)
 	}
-	next := nextVersion(q)
-	next.Group.Leaving = append(next.Group.Leaving, node)
-	c.Put(next)
-	return nil
+	return err
+}
+
+// Renew is [Evict] for a replica that still works, and so can wait. It reports false unless the
+// replica is the only one to go and leaves two others: each may hold what another cannot read.
+func Renew(c *metadata.Change, q *metadata.Queue, node metadata.ID) bool {
+	return len(q.Group.Leaving) == 0 && len(q.Nodes) > 2 && slices.Contains(q.Nodes, node) && Evict(c, q, node) == nil
 }
 
 // Force makes a node's replica the queue's only one, without its group's consent, and

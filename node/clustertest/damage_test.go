@@ -1,6 +1,8 @@
 package clustertest
 
 import (
+	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -125,6 +127,31 @@ func TestDamagedReplicasAreRebuiltFromTheirPeers(t *testing.T) {
 	}
 	expectBodies(t, connect(t, victim).consume("orders"), "a", "rotten orders", "b", "c")
 	expectBodies(t, connect(t, victim).replay("events"), "a", "rotten events", "b", "c")
+}
+
+func TestStreamReplicaInWhichAConsumerMeetsDamageIsRebuilt(t *testing.T) {
+	t.Parallel()
+	victim := testnode.StartCluster(t, 3, testnode.Options{})[0]
+	c := connect(t, victim)
+	c.declare("events", stream)
+	c.publishAll("events", "a", "rotten", "b")
+	awaitReplicas(t, victim, "events", 3)
+	segments, err := filepath.Glob(filepath.Join(victim.DataDir, "streams/*/*.segment"))
+	require.NoError(t, err)
+	at := bytes.Index(damagetest.Content(t, vfs.Default, segments[0]), []byte("rotten"))
+	file, err := os.OpenFile(segments[0], os.O_WRONLY, 0)
+	require.NoError(t, err)
+	_, err = file.WriteAt([]byte("R"), int64(at))
+	require.NoError(t, errors.Join(err, file.Close()))
+
+	expectBodies(t, c.replay("events"), "a")
+	victim.AwaitLog("this node's replica cannot be read")
+	testnode.Eventually(t, "the chunk is copied anew", func() bool {
+		content, _ := os.ReadFile(segments[0])
+		return bytes.Contains(content, []byte("rotten"))
+	})
+	awaitReplicas(t, victim, "events", 3)
+	expectBodies(t, connect(t, victim).replay("events"), "a", "rotten", "b")
 }
 
 func TestNodeThatHasLostAPartOfItsDirectoryDoesNotVote(t *testing.T) {

@@ -59,6 +59,29 @@ func (b *Broker) evict(c *metadata.Change, replicas []damagedReplica) {
 	}
 }
 
+// unreadableReplica is one of this node's that still works, though a stream's consumer has met damage in it.
+type unreadableReplica struct {
+	record *metadata.Queue
+	id     raftlog.ReplicaID
+}
+
+// renew has such a replica rebuilt, unless another is being. The next consumer to meet the damage then asks again.
+func (j *janitor) renew(record *metadata.Queue, id raftlog.ReplicaID) {
+	j.add(func() {
+		if replica := (unreadableReplica{record, id}); !slices.Contains(j.unreadable, replica) {
+			j.unreadable = append(j.unreadable, replica)
+		}
+	})
+}
+
+func (b *Broker) renew(c *metadata.Change, replicas []unreadableReplica) {
+	for _, r := range replicas {
+		if q := metadata.Get(c.View, r.record); q != nil && q.ID == r.record.ID && placement.Replica(q, b.Node) == r.id {
+			placement.Renew(c, q, b.Node)
+		}
+	}
+}
+
 // ForceShrink makes this node's replica the only one of each chosen queue that it
 // holds, and that has no leader. What only the other replicas had is lost.
 func (b *Broker) ForceShrink(ctx context.Context, chosen func(*metadata.Queue) bool) (results []Resizing, err error) {

@@ -22,11 +22,12 @@ type janitor struct {
 	wake    chan struct{}
 	workers sync.WaitGroup
 
-	mutex   sync.Mutex
-	doomed  []*metadata.Queue
-	retired []*metadata.Tombstone
-	settled []settledGroup
-	damaged []damagedReplica
+	mutex      sync.Mutex
+	doomed     []*metadata.Queue
+	retired    []*metadata.Tombstone
+	settled    []settledGroup
+	damaged    []damagedReplica
+	unreadable []unreadableReplica
 	// repairs has an element for each request to look for queues with too few replicas.
 	repairs []struct{}
 }
@@ -95,6 +96,7 @@ func (j *janitor) start() {
 func (j *janitor) sweep() error {
 	for _, do := range []func() error{
 		chore(j, &j.damaged, j.broker.evict),
+		chore(j, &j.unreadable, j.broker.renew),
 		chore(j, &j.doomed, func(c *metadata.Change, records []*metadata.Queue) { deleteQueues(c, records...) }),
 		chore(j, &j.retired, func(c *metadata.Change, tombstones []*metadata.Tombstone) {
 			for _, tombstone := range tombstones {

@@ -96,7 +96,7 @@ func (b *Broker) openQuorumReplica(q *servedQueue, definition raftlog.Definition
 }
 
 func (b *Broker) openStreamReplica(q *servedQueue, definition raftlog.Definition) (holding, error) {
-	replica, err := b.Streams.Open(definition, q.record.Name, *q.settings())
+	replica, err := b.Streams.Open(definition, q.record.Name, *q.settings(), func(error) { b.janitor.renew(q.record, definition.Replica) })
 	if err != nil {
 		return holding{}, err
 	}
