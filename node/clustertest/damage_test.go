@@ -154,6 +154,31 @@ func TestStreamReplicaInWhichAConsumerMeetsDamageIsRebuilt(t *testing.T) {
 	expectBodies(t, connect(t, victim).replay("events"), "a", "rotten", "b")
 }
 
+func TestMemberThatAppliedMetadataBeforeLoggingItRejoins(t *testing.T) {
+	t.Parallel()
+	nodes := testnode.StartCluster(t, 3, testnode.Options{})
+	victim, earlier := nodes[2], t.TempDir()
+	member := filepath.Join(victim.DataDir, "metadata", "member")
+	log := filepath.Join(member, "wal")
+	victim.Kill()
+	require.NoError(t, os.CopyFS(earlier, os.DirFS(log)))
+	victim.Start()
+	connect(t, victim).declare("unlogged", quorum)
+	testnode.Eventually(t, "the database has the queue", func() bool {
+		return bytes.Contains(damagetest.Content(t, vfs.Default, filepath.Join(member, "snap", "db")), []byte("unlogged"))
+	})
+	connect(t, victim).publishAll("unlogged", "a")
+	for _, node := range nodes {
+		node.Kill()
+	}
+	require.NoError(t, errors.Join(os.RemoveAll(log), os.CopyFS(log, os.DirFS(earlier))))
+
+	testnode.StartAll(nodes...)
+	c := connect(t, victim)
+	c.declare("later", quorum)
+	expectBodies(t, c.consume("unlogged"), "a")
+}
+
 func TestNodeThatHasLostAPartOfItsDirectoryDoesNotVote(t *testing.T) {
 	t.Parallel()
 	nodes := testnode.StartCluster(t, 3, testnode.Options{Config: []string{"storage.engine = pebble"}})
