@@ -1,5 +1,5 @@
-// Package bench is the `warren bench` command: a load generator for any broker that speaks
-// AMQP 0-9-1 or the stream protocol, which also checks that no message is lost, repeated or reordered.
+// Package bench is the `warren bench` command: a load generator for any broker that speaks AMQP 0-9-1,
+// AMQP 1.0 or the stream protocol, which also checks that no message is lost, repeated or reordered.
 // The package is not offered to other programs.
 package bench
 

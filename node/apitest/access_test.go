@@ -6,6 +6,8 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/node/internal/testnode"
 )
 
 func second[T any](_ T, err error) error { return err }
@@ -118,9 +120,9 @@ func TestRevokedRightEndsAtOnce(t *testing.T) {
 
 	root.grant(user, "", "", "")
 	requireCode(t, amqp.AccessRefused, publishOver(publisher, "", "q"))
-	require.Equal(t, "tag", receive(t, cancelled))
+	require.Equal(t, "tag", testnode.Receive(t, cancelled))
 	root.must("DELETE", "permissions/$V/"+user.user, nil)
-	require.Equal(t, amqp.ConnectionForced, receive(t, closed).Code)
+	require.Equal(t, amqp.ConnectionForced, testnode.Receive(t, closed).Code)
 }
 
 func TestDeletionClosesConnections(t *testing.T) {
@@ -134,7 +136,7 @@ func TestDeletionClosesConnections(t *testing.T) {
 		closed := connection.NotifyClose(make(chan *amqp.Error, 1))
 		root.await("vhosts/$V/connections", "0.user", deletion.of.user)
 		root.must("DELETE", deletion.path, nil)
-		require.Equal(t, amqp.ConnectionForced, receive(t, closed).Code)
+		require.Equal(t, amqp.ConnectionForced, testnode.Receive(t, closed).Code)
 		require.Error(t, second(deletion.of.tryDial()))
 	}
 }
@@ -191,4 +193,19 @@ func TestVHostSettings(t *testing.T) {
 	c.must("POST", "vhosts/$V/deletion/protection", nil)
 	c.expect(http.StatusPreconditionFailed, "DELETE", "vhosts/$V", nil)
 	c.must("DELETE", "vhosts/$V/deletion/protection", nil)
+}
+
+func TestNullLeavesTagsAndLimitsAsTheyAre(t *testing.T) {
+	onlyWarren(t, "RabbitMQ wants the tags each time")
+	root := connect(t)
+	user := root.newUser("monitoring").user
+	root.put("user-limits/"+user+"/max-channels", object{"value": 7})
+	root.put("users/"+user, object{"password": "another", "tags": nil, "limits": nil})
+	found := root.get("users/" + user)
+	require.Equal(t, []any{"monitoring"}, found.at("tags"))
+	require.EqualValues(t, 7, found.at("limits.max-channels"))
+
+	// This is what warren import makes of a virtual host that has its tags in one place only.
+	root.must("POST", "definitions", object{"vhosts": []object{{"name": root.vhost, "tags": nil, "metadata": object{"tags": []string{"shop"}}}}})
+	require.Equal(t, []any{"shop"}, root.get("vhosts/$V").at("tags"))
 }

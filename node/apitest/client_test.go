@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/require"
@@ -163,7 +162,7 @@ func (c client) await(path, field string, want any) {
 	if n, ok := want.(int); ok {
 		want = float64(n)
 	}
-	eventually(c.t, path+" has the right "+field, func() bool { return c.send("GET", path, nil).at(field) == want })
+	testnode.Eventually(c.t, path+" has the right "+field, func() bool { return c.send("GET", path, nil).at(field) == want })
 }
 
 func (c client) declare(name string, arguments object) {
@@ -210,16 +209,6 @@ func (c client) dial() (*amqp.Connection, *amqp.Channel) {
 	channel, err := connection.Channel()
 	require.NoError(c.t, err)
 	return connection, channel
-}
-
-func receive[T any](t *testing.T, values <-chan T) (value T) {
-	t.Helper()
-	select {
-	case value = <-values:
-	case <-time.After(patience):
-		require.FailNowf(t, "timed out", "no %T came", value)
-	}
-	return value
 }
 
 func requireCode(t *testing.T, code int, err error) {

@@ -162,11 +162,11 @@ func TestAttentionShowsALostNodeAndTheReplicaThatItLeavesBehind(t *testing.T) {
 	// A publish that waits for its confirm has a log entry to itself.
 	for entries := 0; entries < 1000; {
 		require.NoError(t, channel.Publish("", "q", false, false, amqp.Publishing{}))
-		if receive(t, confirms).Ack {
+		if testnode.Receive(t, confirms).Ack {
 			entries++
 		}
 	}
-	eventually(t, "both troubles are listed", func() bool {
+	testnode.Eventually(t, "both troubles are listed", func() bool {
 		listed := troubles()
 		return slices.Contains(listed, "node_down") && slices.Contains(listed, "replica_behind")
 	})
@@ -192,7 +192,7 @@ func TestStreamOffsets(t *testing.T) {
 	}
 	nextMillisecond := func() time.Time {
 		next := time.Now().Truncate(time.Millisecond).Add(time.Millisecond)
-		eventually(t, "the clock has moved", func() bool { return time.Now().After(next) })
+		testnode.Eventually(t, "the clock has moved", func() bool { return time.Now().After(next) })
 		return next
 	}
 	require.EqualValues(t, 0, offsetAt(time.Now()))

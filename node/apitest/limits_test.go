@@ -10,6 +10,8 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/node/internal/testnode"
 )
 
 func connectForLimits(t *testing.T) client {
@@ -31,7 +33,7 @@ func (c client) fill(count, size int) {
 	for range count {
 		require.NoError(c.t, channel.Publish("", "q", false, false, m))
 	}
-	eventually(c.t, "the queue is full", func() bool {
+	testnode.Eventually(c.t, "the queue is full", func() bool {
 		state, err := channel.QueueDeclarePassive("q", true, false, false, false, nil)
 		require.NoError(c.t, err)
 		return state.Messages == count

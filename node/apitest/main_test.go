@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/require"
-
 	"github.com/warrenmq/warren/node/internal/testnode"
 )
 
@@ -38,12 +36,4 @@ func startNode(t *testing.T, config ...string) (*testnode.Node, client) {
 	t.Parallel()
 	node := testnode.Start(t, testnode.Options{Config: config})
 	return node, clientOf(t, node)
-}
-
-// eventually polls in the test's own goroutine, so the condition may fail the test.
-func eventually(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	for ticks, deadline := time.Tick(20*time.Millisecond), time.Now().Add(patience); !condition(); <-ticks {
-		require.True(t, time.Now().Before(deadline), "timed out waiting until %s", what)
-	}
 }

@@ -69,7 +69,7 @@ func TestClusterFromAnyNode(t *testing.T) {
 
 	connection, _ := b.dial()
 	a.must("DELETE", "connections/"+c.get("connections").at("0.name").(string), nil)
-	eventually(t, "the connection is closed", connection.IsClosed)
+	testnode.Eventually(t, "the connection is closed", connection.IsClosed)
 
 	a.put("warren/nodes/"+nameB+"/limits", object{"vm_memory_high_watermark.absolute": "1kB"})
 	require.Equal(t, true, c.get("nodes/"+nameB).at("mem_alarm"))
@@ -81,7 +81,7 @@ func TestClusterFromAnyNode(t *testing.T) {
 
 	require.EqualValues(t, 2, a.must("POST", "warren/shrink", object{"node": nameB}).at("0.size"))
 	a.expect(http.StatusServiceUnavailable, "GET", "health/checks/node-is-quorum-critical", nil)
-	eventually(t, "the node takes a replica again", func() bool {
+	testnode.Eventually(t, "the node takes a replica again", func() bool {
 		return a.send("POST", "queues/quorum/$V/quorum/replicas/add", object{"node": nameB}).status == http.StatusNoContent
 	})
 	require.ElementsMatch(t, []any{"leader", "follower", "follower"}, column(b.get("warren/queues/$V/quorum/replicas").value, "role"))
@@ -92,7 +92,7 @@ func TestClusterFromAnyNode(t *testing.T) {
 	a.await("queues/$V/classic", "state", "down")
 	require.Nil(t, a.get("queues/$V/classic").at("messages"))
 	require.Equal(t, false, a.get("nodes/"+nameC).at("running"))
-	eventually(t, "the node is forgotten", func() bool { return a.send("DELETE", "warren/nodes/"+nameC, nil).at("lost_queues.0.name") == "classic" })
+	testnode.Eventually(t, "the node is forgotten", func() bool { return a.send("DELETE", "warren/nodes/"+nameC, nil).at("lost_queues.0.name") == "classic" })
 
 	b.must("POST", "warren/leave", nil)
 	require.Zero(t, nodes[1].AwaitExit())

@@ -7,6 +7,8 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/node/internal/testnode"
 )
 
 func TestClientsAreShownAndClosed(t *testing.T) {
@@ -34,21 +36,33 @@ func TestClientsAreShownAndClosed(t *testing.T) {
 	closed := connection.NotifyClose(make(chan *amqp.Error, 1))
 	c.header = http.Header{"X-Reason": {"maintenance"}}
 	c.must("DELETE", "connections/"+name, nil)
-	require.Equal(t, "CONNECTION_FORCED - maintenance", receive(t, closed).Reason)
+	require.Equal(t, "CONNECTION_FORCED - maintenance", testnode.Receive(t, closed).Reason)
 }
 
 func TestRatesAndSamples(t *testing.T) {
 	c := connect(t)
 	c.declare("q", nil)
-	eventually(t, "publishing has a rate", func() bool {
+	testnode.Eventually(t, "publishing has a rate", func() bool {
 		c.publish("q", "m")
 		rate, _ := c.get("queues/$V/q").at("message_stats.publish_details.rate").(float64)
 		return rate > 0
 	})
-	eventually(t, "the length is sampled", func() bool {
+	testnode.Eventually(t, "the length is sampled", func() bool {
 		latest, _ := c.get("queues/$V/q?lengths_age=60&lengths_incr=5").at("messages_details.samples.0.sample").(float64)
 		return latest > 0
 	})
+}
+
+func TestOnlyAChannelThatIsAskedForByNameHasSamples(t *testing.T) {
+	onlyWarren(t, "the bound on samples is warren's")
+	c := connect(t)
+	c.declare("q", nil)
+	connection, channel := c.dial()
+	require.NoError(t, channel.Publish("", "q", false, false, amqp.Publishing{}))
+	name := connection.LocalAddr().String() + " -> " + connection.RemoteAddr().String()
+	const samples = "?msg_rates_age=60&msg_rates_incr=5"
+	c.await("channels/"+name+" (1)"+samples, "message_stats.publish_details.samples.0.sample", 1)
+	require.Equal(t, []any{nil}, column(c.get("connections/"+name+"/channels"+samples).value, "message_stats.publish_details.samples"))
 }
 
 func TestOverviewAndNodes(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/warrenmq/warren/node/internal/management"
+	"github.com/warrenmq/warren/node/internal/testnode"
 )
 
 var variable = regexp.MustCompile(`\{\w+\}`)
@@ -78,7 +79,7 @@ func TestTagsDecideWhoSeesWhat(t *testing.T) {
 	name := connection.LocalAddr().String() + " -> " + connection.RemoteAddr().String()
 	outsider, member, monitor := root.newUser("management"), root.newUser("management", "", "", ""), root.newUser("monitoring")
 
-	eventually(t, "monitoring sees the connection", func() bool { return slices.Contains(column(monitor.get("connections").value, "name"), any(name)) })
+	testnode.Eventually(t, "monitoring sees the connection", func() bool { return slices.Contains(column(monitor.get("connections").value, "name"), any(name)) })
 	require.Empty(t, member.get("connections").value)
 	member.expect(http.StatusUnauthorized, "GET", "connections/"+name, nil)
 	monitor.expect(http.StatusUnauthorized, "DELETE", "connections/"+name, nil)

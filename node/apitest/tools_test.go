@@ -181,14 +181,14 @@ func TestMoveThatIsCutShortLosesNothing(t *testing.T) {
 				moving = target.Messages > 0
 			}
 			nodes[0].Kill()
-			receive(t, ended)
+			testnode.Receive(t, ended)
 			nodes[0].Start()
-			eventually(t, "the rest has been moved", func() bool { return c.send("POST", "queues/$V/from/move", object{"to": "to"}).status == http.StatusOK })
+			testnode.Eventually(t, "the rest has been moved", func() bool { return c.send("POST", "queues/$V/from/move", object{"to": "to"}).status == http.StatusOK })
 
 			deliveries, err := channel.Consume("to", "", true, false, false, false, nil)
 			require.NoError(t, err)
 			for seen := make(map[string]bool); len(seen) < count; {
-				seen[string(receive(t, deliveries).Body)] = true
+				seen[string(testnode.Receive(t, deliveries).Body)] = true
 			}
 		})
 	}

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/node/internal/testnode"
 )
 
 func TestQueueLifeCycle(t *testing.T) {
@@ -98,7 +100,7 @@ func TestPagesSortingFiltersAndColumns(t *testing.T) {
 	}, page.value)
 	require.Equal(t, []any{"Orders-a", "Orders-b"}, column(c.get("queues/$V?page=1&use_regex=true&pagination=false&name=^orders-[ab]$").at("items"), "name"))
 	require.Equal(t, "mail", c.get("queues/$V?sort=name&sort_reverse=true").at("0.name"))
-	eventually(t, "the longest comes first", func() bool { return c.get("queues/$V?sort=messages&sort_reverse=true").at("0.name") == "Orders-b" })
+	testnode.Eventually(t, "the longest comes first", func() bool { return c.get("queues/$V?sort=messages&sort_reverse=true").at("0.name") == "Orders-b" })
 	require.Equal(t, object{"arguments": object{"x-queue-type": "classic"}}, c.get("queues/$V/mail?columns=arguments.x-queue-type").value)
 	for _, query := range []string{"page=3", "page=0", "page=1&page_size=501"} {
 		c.expect(http.StatusBadRequest, "GET", "queues/$V?"+query, nil)

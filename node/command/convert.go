@@ -12,14 +12,14 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/time/rate"
 
-	"github.com/warrenmq/warren/node/internal/config"
 	"github.com/warrenmq/warren/node/internal/server"
 	"github.com/warrenmq/warren/storage/enginecopy"
 )
 
 // Convert returns `warren convert`.
 func Convert() *cobra.Command {
-	var engine, dataDir, file string
+	var engine string
+	var node stoppedNode
 	command := &cobra.Command{
 		Use:   "convert --engine NAME",
 		Short: "Move a stopped node's messages to another storage engine",
@@ -28,7 +28,7 @@ func Convert() *cobra.Command {
 		Example: "  warren convert --data-dir /var/lib/warren --engine segment",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			path, err := findDataDir(dataDir, file)
+			path, err := node.dataDir()
 			if err != nil {
 				return err
 			}
@@ -47,8 +47,7 @@ func Convert() *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&engine, "engine", "", "the engine to move to: pebble or segment")
-	command.Flags().StringVar(&dataDir, "data-dir", "", "the node's data `DIR`, if not the one that serve would use")
-	command.Flags().StringVar(&file, config.FileFlag, "", "find the data directory in this `FILE`")
+	node.register(command.Flags())
 	_ = command.MarkFlagRequired("engine") // it exists
 	return command
 }

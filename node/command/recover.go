@@ -1,11 +1,9 @@
 package command
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"slices"
 	"strconv"
 
@@ -13,7 +11,6 @@ import (
 
 	"github.com/warrenmq/warren/cluster"
 	"github.com/warrenmq/warren/cluster/metadata"
-	"github.com/warrenmq/warren/node/internal/config"
 	"github.com/warrenmq/warren/node/internal/server"
 )
 
@@ -21,7 +18,8 @@ import (
 func Recover() *cobra.Command {
 	var (
 		onlyNode, truncation, messages bool
-		queue, dataDir, file           string
+		queue                          string
+		node                           stoppedNode
 	)
 	command := &cobra.Command{
 		Use:   "recover",
@@ -31,7 +29,7 @@ func Recover() *cobra.Command {
 		Example: "  warren recover --data-dir /var/lib/warren --as-only-node",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			path, err := findDataDir(dataDir, file)
+			path, err := node.dataDir()
 			if err != nil {
 				return err
 			}
@@ -66,22 +64,11 @@ func Recover() *cobra.Command {
 	flags.StringVar(&queue, "discard-queue", "", "delete the damaged queue with this `ID`, of which no other node has a replica")
 	flags.BoolVar(&truncation, "accept-truncation", false, "on a lone node, take logs that have lost their ends as far as they go")
 	flags.BoolVar(&messages, "discard-messages", false, "on a lone node, empty all classic and quorum queues; the topology and streams stay")
-	flags.StringVar(&dataDir, "data-dir", "", "the node's data `DIR`, if not the one that serve would use")
-	flags.StringVar(&file, config.FileFlag, "", "find the data directory in this `FILE`")
+	node.register(flags)
 	ways := []string{"as-only-node", "discard-queue", "accept-truncation", "discard-messages"}
 	command.MarkFlagsOneRequired(ways...)
 	command.MarkFlagsMutuallyExclusive(ways...)
 	return command
-}
-
-// findDataDir returns the directory that was named, or else the one that serve would use.
-func findDataDir(named, file string) (string, error) {
-	given := make(map[string]string)
-	if file != "" {
-		given[config.FileFlag] = file
-	}
-	c, err := config.Load(given, os.Getenv)
-	return cmp.Or(named, c.DataDir), err
 }
 
 func describeSecession(out io.Writer, s cluster.Secession) {

@@ -38,7 +38,7 @@ func (c *call) connect(local bool) (err error) {
 
 // remoteAddress is empty if the node is to be found through its data directory. Any flag beats the variable.
 func (c *call) remoteAddress() string {
-	if c.text("url") != "" || c.text("data-dir") != "" || c.text(config.FileFlag) != "" {
+	if c.text("url") != "" || c.text(config.DataDirFlag) != "" || c.text(config.FileFlag) != "" {
 		return c.text("url")
 	}
 	return os.Getenv("WARREN_CTL_URL")
@@ -75,13 +75,9 @@ func (c *call) tlsConfig() (*tls.Config, error) {
 }
 
 func (c *call) useDataDir() error {
-	dir := cmp.Or(c.text("data-dir"), os.Getenv(config.Variable("data-dir")))
-	if dir == "" {
-		settings, err := config.Load(map[string]string{config.FileFlag: c.text(config.FileFlag)}, os.Getenv)
-		if err != nil {
-			return failf(exitUsage, "%s", err)
-		}
-		dir = settings.DataDir
+	dir, err := config.FindDataDir(c.text(config.DataDirFlag), c.text(config.FileFlag), os.Getenv)
+	if err != nil {
+		return failf(exitUsage, "%s", err)
 	}
 	var contact datadir.Contact
 	text, err := os.ReadFile(filepath.Join(dir, datadir.ContactFile))

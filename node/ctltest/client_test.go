@@ -89,16 +89,6 @@ func (o operator) channel() *amqp.Channel {
 	return channel
 }
 
-func receive[T any](t *testing.T, values <-chan T) (value T) {
-	t.Helper()
-	select {
-	case value = <-values:
-	case <-time.After(patience):
-		require.FailNowf(t, "timed out", "no %T came", value)
-	}
-	return value
-}
-
 func file(t *testing.T, name, content string) string {
 	path := filepath.Join(t.TempDir(), name)
 	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))

@@ -35,7 +35,7 @@ func (o operator) fill(queue string, count int) {
 		require.NoError(o.t, channel.Publish("", queue, false, false, amqp.Publishing{Body: []byte(strconv.Itoa(i))}))
 	}
 	for range count {
-		require.True(o.t, receive(o.t, confirms).Ack)
+		require.True(o.t, testnode.Receive(o.t, confirms).Ack)
 	}
 }
 
@@ -142,7 +142,7 @@ func TestDrainedNodeServesNoOneAndLeadsNothingUntilRevived(t *testing.T) {
 	closed := a.connect().NotifyClose(make(chan *amqp.Error, 1))
 
 	b.ctl("drain -n", a.name())
-	require.Contains(t, receive(t, closed).Reason, "maintenance")
+	require.Contains(t, testnode.Receive(t, closed).Reason, "maintenance")
 	require.Zero(t, b.leads(a))
 	_, err := net.Dial("tcp", a.Address("amqp"))
 	require.Error(t, err)

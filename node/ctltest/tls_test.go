@@ -13,6 +13,8 @@ import (
 	streamamqp "github.com/rabbitmq/rabbitmq-stream-go-client/pkg/amqp"
 	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
 	"github.com/stretchr/testify/require"
+
+	"github.com/warrenmq/warren/node/internal/testnode"
 )
 
 func (n securedNode) dialExternal(certificate *tls.Certificate) (*amqp.Connection, error) {
@@ -56,7 +58,7 @@ func TestTLSCarriesEveryProtocolAndCertificatesLogIn(t *testing.T) {
 	_, err = environment.NewConsumer("log", func(_ stream.ConsumerContext, m *streamamqp.Message) { received <- m.GetData() },
 		stream.NewConsumerOptions().SetOffset(stream.OffsetSpecification{}.First()))
 	require.NoError(t, err)
-	require.Equal(t, body, receive(t, received))
+	require.Equal(t, body, testnode.Receive(t, received))
 
 	output, status := run("", "--url", "https://"+n.Address("https"), "--cacertfile", n.caFile, "ping")
 	require.Zero(t, status, output)

@@ -52,7 +52,7 @@ func TestUsersAndPermissions(t *testing.T) {
 	o.ctl("clear_password bob")
 	o.fails(65, "failed to authenticate", "authenticate_user bob clover")
 	o.ctl("delete_user bob")
-	require.Equal(t, amqp.ConnectionForced, receive(t, closed).Code)
+	require.Equal(t, amqp.ConnectionForced, testnode.Receive(t, closed).Code)
 	o.ctl("add_user --pre-hashed-password eve " + o.ctl("hash_password parsley"))
 	o.ctl("authenticate_user eve parsley")
 	o.ctl("delete_vhost shop")
@@ -115,10 +115,10 @@ func TestConnectionsAndAlarms(t *testing.T) {
 	o.prints("list_channels number consumer_count", "1 1")
 	o.prints("list_consumers queue_name consumer_tag ack_required", "jobs worker true")
 	o.ctl("close_connection", strings.TrimSpace(o.ctl("-s list_connections name")), "tea break")
-	require.Contains(t, receive(t, closed).Reason, "tea break")
+	require.Contains(t, testnode.Receive(t, closed).Reason, "tea break")
 	closed = o.connect().NotifyClose(make(chan *amqp.Error, 1))
 	o.ctl("close_all_connections lunch")
-	require.Contains(t, receive(t, closed).Reason, "lunch")
+	require.Contains(t, testnode.Receive(t, closed).Reason, "lunch")
 
 	for _, check := range []string{"ping", "check_running", "check_if_metadata_store_is_initialized", "list_deprecated_features", "check_alarms", "check_port_connectivity", "check_protocol_listener prometheus", "-n rabbit status"} {
 		o.ctl(check)

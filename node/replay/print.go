@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -14,8 +13,8 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/warrenmq/warren/node/internal/properties"
 	"github.com/warrenmq/warren/protocol/convert"
-	"github.com/warrenmq/warren/protocol/wire091"
 	"github.com/warrenmq/warren/storage/message"
 )
 
@@ -85,7 +84,7 @@ type record struct {
 func appendJSON(line []byte, offset uint64, stored time.Time, m *message.Message) ([]byte, error) {
 	r := record{
 		Offset: offset, Time: stored.Format(timeLayout), Exchange: string(m.Exchange), RoutingKey: string(m.RoutingKey),
-		Properties: plainProperties(m), Binary: m.Body,
+		Properties: properties.Plain(m.Properties), Binary: m.Body,
 	}
 	if utf8.Valid(m.Body) {
 		r.Body, r.Binary = new(string(m.Body)), nil
@@ -102,32 +101,4 @@ func appendJSON(line []byte, offset uint64, stored time.Time, m *message.Message
 		}
 	}
 	return line, err
-}
-
-// propertyNames are in wire order.
-var propertyNames = [len(wire091.Properties{})]string{
-	"content_type", "content_encoding", "headers", "delivery_mode", "priority", "correlation_id", "reply_to",
-	"expiration", "message_id", "timestamp", "type", "user_id", "app_id", "cluster_id",
-}
-
-func plainProperties(m *message.Message) map[string]any {
-	var properties wire091.Properties
-	if properties.Decode(m.Properties) != nil {
-		return nil
-	}
-	plain := make(map[string]any)
-	for i, value := range properties {
-		switch property, name := wire091.Property(i), propertyNames[i]; {
-		case value == nil:
-		case property == wire091.Headers:
-			plain[name] = m.Headers().Plain()
-		case property == wire091.DeliveryMode, property == wire091.Priority:
-			plain[name] = value[0]
-		case property == wire091.Timestamp:
-			plain[name] = binary.BigEndian.Uint64(value)
-		default:
-			plain[name] = string(value)
-		}
-	}
-	return plain
 }

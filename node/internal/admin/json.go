@@ -62,8 +62,14 @@ func describeType(t reflect.Type) string {
 // Tags is a list, which may be given as a string with commas.
 type Tags []string
 
+// isNull reports whether a value counts as not given, which is not the same as empty.
+func isNull(text []byte) bool { return string(text) == "null" }
+
 // UnmarshalJSON implements [json.Unmarshaler].
 func (t *Tags) UnmarshalJSON(text []byte) error {
+	if isNull(text) {
+		return nil
+	}
 	var joined string
 	var tags []string
 	if json.Unmarshal(text, &joined) == nil {

@@ -21,6 +21,9 @@ type Limits map[string]int64
 
 // UnmarshalJSON also takes the empty list, which RabbitMQ has written for no limits.
 func (l *Limits) UnmarshalJSON(text []byte) error {
+	if isNull(text) {
+		return nil
+	}
 	var list []struct{}
 	var limits map[string]*Number
 	if err := json.Unmarshal(text, &limits); err != nil && (json.Unmarshal(text, &list) != nil || len(list) > 0) {

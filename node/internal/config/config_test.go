@@ -55,14 +55,15 @@ func TestFileAsPeopleWriteItReadsAsACleanOne(t *testing.T) {
 		"quotes":           clean + "consumer_timeout = \"120000\"\nloopback_users.guest = 'false' # it's open",
 		"letter case":      clean + "Loopback_Users.guest = False",
 		"time unit":        clean + "consumer_timeout = 2m",
+		"modules' names":   clean + "auth_backends.1 = rabbit_auth_backend_internal\ndefinitions.import_backend = local",
 		"what holds":       clean + "auth_backends.1 = internal\ndefault_permissions.read = .*\nlog.console = true",
 	} {
 		require.Equal(t, want, mustLoad(t, content), name)
 	}
 }
 
-func TestSizesAreDecimalUnlessTheySayOtherwise(t *testing.T) {
-	for value, want := range map[string]int64{"2GB": 2e9, "2GiB": 2 << 30, "2Gi": 2 << 30, "512": 512} {
+func TestSizesHaveRabbitMQsUnits(t *testing.T) {
+	for value, want := range map[string]int64{"2GB": 2e9, "2GiB": 2 << 30, "2Gi": 2 << 30, "2G": 2 << 30, "500 m": 500 << 20, "4k": 4096, "512": 512} {
 		require.Equal(t, want, mustLoad(t, "vm_memory_high_watermark.absolute = "+value).MemoryWatermark.Bytes(0), value)
 	}
 }
@@ -119,6 +120,25 @@ func TestFlagsBeatVariablesWhichBeatFiles(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []any{3 * time.Second, int64(1), "variable", "variable", "flag"},
 		[]any{c.Heartbeat, c.ChannelMax, c.DefaultUser, c.NodeName, c.DataDir})
+}
+
+func TestDataDirIsFoundWithoutServesOtherFlags(t *testing.T) {
+	file := write(t, filepath.Join(t.TempDir(), "rabbitmq.conf"), "data_dir = file\ncluster.join = a,b,c") // the secret is a flag of serve
+	for want, given := range map[string]struct {
+		named, file string
+		variables
+	}{
+		"flag":        {"flag", "", variables{"WARREN_DATA_DIR": "variable", "WARREN_CONFIG": "missing"}},
+		"variable":    {"", file, variables{"WARREN_DATA_DIR": "variable"}},
+		"file":        {"", file, nil},
+		"warren-data": {"", "", variables{"WARREN_JOIN": "a,b,c"}},
+	} {
+		found, err := FindDataDir(given.named, given.file, given.get)
+		require.NoError(t, err, want)
+		require.Equal(t, want, found)
+	}
+	_, err := FindDataDir("", write(t, file, "data_dri = file"), variables{}.get)
+	require.ErrorContains(t, err, "did you mean data_dir?")
 }
 
 func TestListeners(t *testing.T) {

@@ -1,18 +1,20 @@
 package config
 
 import (
+	"slices"
 	"strings"
 )
 
 // RabbitMQ's other keys, each standing for itself and all below it.
 var (
-	// inherent gives the one value at which a key describes what warren does anyway.
-	inherent = map[string]string{
-		"log.console": "true", "log.file": "false",
-		"ssl_options": "none", "ssl_options.crl_check": "false", "prometheus.authentication.enabled": "false",
-		"auth_backends":              "internal",
-		"definitions.import_backend": "local_filesystem", "definitions.hashing.algorithm": "sha256",
-		"management.listener.ssl": "false", "management.disable_basic_auth": "false",
+	// inherent gives the values at which a key describes what warren does anyway.
+	inherent = map[string][]string{
+		"log.console": {"true"}, "log.file": {"false"},
+		"ssl_options": {"none"}, "ssl_options.crl_check": {"false"}, "prometheus.authentication.enabled": {"false"},
+		"auth_backends":                 {"internal", "rabbit_auth_backend_internal"},
+		"definitions.import_backend":    {"local_filesystem", "local", "rabbit_definitions_import_local_filesystem"},
+		"definitions.hashing.algorithm": {"sha256"},
+		"management.listener.ssl":       {"false"}, "management.disable_basic_auth": {"false"},
 	}
 
 	// guarding keys decide who gets in, or what they find. To go on without them could expose data.
@@ -37,8 +39,7 @@ var (
 		node_tags num_acceptors prevent_startup_if_node_was_reset product prometheus
 		queue_index_embed_msgs_below queue_master_locator queue_types quorum_queue raft
 		ranch_connection_max reverse_dns_lookups runtime_parameters session_max_per_connection shovel
-		socket_writer ssl_allow_poodle_attack
-		 stomp stream sysmon_handler tcp_listen_options tracing
+		socket_writer ssl_allow_poodle_attack stomp stream sysmon_handler tcp_listen_options tracing
 		vhost_max vhost_restart_strategy vm_memory_calculation_strategy
 		vm_memory_high_watermark_paging_ratio web_mqtt web_stomp`)
 
@@ -55,10 +56,25 @@ func under(key string) func(family string) bool {
 }
 
 func isInherent(key, value string) bool {
-	for family, holds := range inherent {
+	for family, values := range inherent {
 		// Below the log keys are others, of other meanings.
-		if (key == family || under(key)(family) && !under(key)("log")) && strings.EqualFold(value, holds) {
+		if (key == family || under(key)(family) && !under(key)("log")) && slices.Contains(values, strings.ToLower(value)) {
 			return true
+		}
+	}
+	return false
+}
+
+// isTLSTuning reports whether a key chooses among things that Go's TLS chooses safely by itself.
+func isTLSTuning(key string) bool {
+	for _, family := range []string{"ssl_options.", "management.ssl.", "prometheus.ssl."} {
+		if rest, found := strings.CutPrefix(key, family); found {
+			switch first, _, _ := strings.Cut(rest, "."); first {
+			case "ciphers", "honor_cipher_order", "honor_ecc_order", "client_renegotiation", "secure_renegotiate", "reuse_sessions",
+				"dhfile", "hibernate_after", "log_alert", "log_level", "bypass_pem_cache", "compress", "backlog",
+				"idle_timeout", "inactivity_timeout", "request_timeout", "shutdown_timeout", "max_keepalive":
+				return true
+			}
 		}
 	}
 	return false

@@ -8,7 +8,7 @@ import (
 
 var generalSettings = []Setting{
 	{Key: "data_dir", Default: "`warren-data`", Meaning: "Where the node keeps its data",
-		Flag: "data-dir", Usage: "keep the node's data in `DIR` (default ./warren-data)",
+		Flag: DataDirFlag, Usage: "keep the node's data in `DIR` (default ./warren-data)",
 		apply: into(func(c *Config) *string { return &c.DataDir }, text)},
 	{Key: "bind", Default: "every address", Meaning: "Replaces the address of every listener",
 		Flag: "bind", Usage: "listen on `ADDR` only (default: every address)", RabbitMQVariable: "RABBITMQ_NODE_IP_ADDRESS",

@@ -11,8 +11,8 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// FileFlag is the flag that names the file.
-const FileFlag = "config"
+// The flags that name the file and the data directory.
+const FileFlag, DataDirFlag = "config", "data-dir"
 
 // assignment is one value for one key.
 type assignment struct {
@@ -26,14 +26,54 @@ type assignment struct {
 // Load reads the settings of `warren serve`. Flags, given by name, beat
 // variables, which beat the file.
 func Load(flags map[string]string, variable func(string) string) (Config, error) {
+	assignments, err := gather(flags, variable)
+	if err != nil {
+		return Config{}, err
+	}
+	c, err := build(assignments)
+	for _, name := range ignoredVariables {
+		if variable(name) != "" {
+			c.Ignored = append(c.Ignored, name)
+		}
+	}
+	return c, err
+}
+
+// FindDataDir returns the directory that serve would use, given these two of its flags, which may be empty.
+// It reads the settings only if it must, and does not ask that they be enough to start a node:
+// serve may have had other flags.
+func FindDataDir(named, file string, variable func(string) string) (string, error) {
+	if dir := cmp.Or(named, variable(Variable(DataDirFlag))); dir != "" {
+		return dir, nil
+	}
+	assignments, err := gather(map[string]string{FileFlag: file}, variable)
+	if err != nil {
+		return "", err
+	}
+	c, err := assignAll(assignments)
+	return c.DataDir, err
+}
+
+// FromMap takes the settings by key. Each map beats those before it.
+func FromMap(layers ...map[string]string) (Config, error) {
 	var assignments []assignment
+	for _, settings := range layers {
+		for _, key := range slices.Sorted(maps.Keys(settings)) {
+			assignments = append(assignments, assignment{key: key, value: settings[key], origin: key})
+		}
+	}
+	return build(assignments)
+}
+
+// gather returns the assignments with the strongest last.
+func gather(flags map[string]string, variable func(string) string) (assignments []assignment, _ error) {
 	for _, path := range []string{cmp.Or(flags[FileFlag], variable(Variable(FileFlag)), variable("RABBITMQ_CONFIG_FILE")), variable("RABBITMQ_CONFIG_FILES")} {
 		if path == "" {
 			continue
 		}
 		more, err := readFiles(path, variable)
 		if err != nil {
-			return Config{}, err
+			return nil, err
 		}
 		assignments = append(assignments, more...)
 	}
@@ -51,34 +91,24 @@ func Load(flags map[string]string, variable func(string) string) (Config, error)
 			assignments = append(assignments, assignment{key: s.Key, value: value, origin: "--" + s.Flag})
 		}
 	}
-	c, err := build(assignments)
-	for _, name := range ignoredVariables {
-		if variable(name) != "" {
-			c.Ignored = append(c.Ignored, name)
-		}
-	}
-	return c, err
-}
-
-// FromMap takes the settings by key. Each map beats those before it.
-func FromMap(layers ...map[string]string) (Config, error) {
-	var assignments []assignment
-	for _, settings := range layers {
-		for _, key := range slices.Sorted(maps.Keys(settings)) {
-			assignments = append(assignments, assignment{key: key, value: settings[key], origin: key})
-		}
-	}
-	return build(assignments)
+	return assignments, nil
 }
 
 func build(assignments []assignment) (Config, error) {
+	c, err := assignAll(assignments)
+	c.finish()
+	err = cmp.Or(err, c.finishCluster(), c.finishTLS())
+	return c, err
+}
+
+// assignAll checks each assignment by itself.
+func assignAll(assignments []assignment) (Config, error) {
 	c := defaults()
 	var faults []error
 	for _, a := range assignments {
 		faults = append(faults, c.assign(a))
 	}
-	c.finish()
-	return c, cmp.Or(errors.Join(faults...), c.finishCluster(), c.finishTLS())
+	return c, errors.Join(faults...)
 }
 
 func (c *Config) assign(a assignment) error {

@@ -155,18 +155,3 @@ func (c *Config) finishTLS() error {
 	}
 	return nil
 }
-
-// isTLSTuning reports whether a key chooses among things that Go's TLS chooses safely by itself.
-func isTLSTuning(key string) bool {
-	for _, family := range []string{"ssl_options.", "management.ssl.", "prometheus.ssl."} {
-		if rest, found := strings.CutPrefix(key, family); found {
-			switch first, _, _ := strings.Cut(rest, "."); first {
-			case "ciphers", "honor_cipher_order", "honor_ecc_order", "client_renegotiation", "secure_renegotiate", "reuse_sessions",
-				"dhfile", "hibernate_after", "log_alert", "log_level", "bypass_pem_cache", "compress", "backlog",
-				"idle_timeout", "inactivity_timeout", "request_timeout", "shutdown_timeout", "max_keepalive":
-				return true
-			}
-		}
-	}
-	return false
-}

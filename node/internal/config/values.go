@@ -79,8 +79,14 @@ func share(most float64) func(string) (float64, error) {
 // plainSize refuses what the parser would guess at: a comma, or a fraction of a byte.
 var plainSize = regexp.MustCompile(`^(\d+|\d+(\.\d+)?\s*[[:alpha:]]+)$`)
 
+// loneLetter is a unit that RabbitMQ takes for a power of two, and the parser for a power of ten.
+var loneLetter = regexp.MustCompile(`(?i)[\d\s][kmgt]$`)
+
 func size(least, most int64) func(string) (int64, error) {
 	return func(value string) (int64, error) {
+		if loneLetter.MatchString(value) {
+			value += "iB"
+		}
 		n, err := humanize.ParseBytes(value)
 		if err != nil || !plainSize.MatchString(value) {
 			return 0, errors.New("want a size such as 500MB or 2GiB")

@@ -27,14 +27,6 @@ type connectionRow struct {
 	request *request
 }
 
-// orNull is for a field in which RabbitMQ has null for nothing.
-func orNull(text string) any {
-	if text == "" {
-		return nil
-	}
-	return text
-}
-
 func (c connectionRow) tls() *statistics.TLS { return cmp.Or(c.TLS, new(statistics.TLS)) }
 
 func (c connectionRow) state() string {
@@ -84,7 +76,7 @@ func (r *request) allConnections() (rows []connectionRow) {
 		r = new(*r)
 		r.times = times{}
 	}
-	for _, c := range r.Statistics.Connections(r.ctx, r.path["connection"], r.times.all) {
+	for _, c := range r.Statistics.Connections(r.ctx, r.path["connection"], r.path["channel"], r.times.all) {
 		if r.asksFor("vhost", c.VHost) && r.asksFor("user", c.User) && r.asksFor("connection", c.Name) {
 			rows = append(rows, connectionRow{c, r})
 		}

@@ -49,6 +49,16 @@ type exchangeRow struct {
 	request *request
 }
 
+// delayed counts the messages that an exchange holds back, if it is one that does.
+func (e *exchangeRow) delayed() any {
+	holder, err := find(e.request, &metadata.Queue{VHost: e.VHost, Name: metadata.DelayPrefix + e.Name})
+	if err != nil {
+		return listing.Absent
+	}
+	q := e.request.measureQueues([]*metadata.Queue{holder})[0]
+	return q.counted(q.state.Census.Waiting)
+}
+
 var exchangeStats = shapeOf(quantities{
 	"publish_in": events(protocol.Published), "publish_out": events(protocol.Routed),
 	"return_unroutable": events(protocol.Returned), "drop_unroutable": events(protocol.Dropped),

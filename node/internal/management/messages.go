@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 
 	"github.com/warrenmq/warren/node/internal/admin"
+	"github.com/warrenmq/warren/node/internal/properties"
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/storage/message"
@@ -40,11 +41,11 @@ func (r *request) decodeMessage(m *message.Message) error {
 	} else if body.Key == nil || body.Payload == nil {
 		return badRequest("want 'routing_key' and 'payload'")
 	}
-	properties, err := parseProperties(field.Table(body.Properties))
-	if err := cmp.Or(err, admin.CheckKey(*body.Key), protocol.Describe(m, &properties)); err != nil {
+	given, err := properties.Parse(field.Table(body.Properties))
+	if err := cmp.Or(refusalOf(err), admin.CheckKey(*body.Key), protocol.Describe(m, &given)); err != nil {
 		return err
 	}
-	m.Properties, m.RoutingKey = properties.Append(nil), []byte(*body.Key)
+	m.Properties, m.RoutingKey = given.Append(nil), []byte(*body.Key)
 	switch body.Encoding {
 	case "string", "":
 		m.Body = []byte(*body.Payload)

@@ -16,9 +16,6 @@ var nodeRoutes = []Route{
 	{get, "/api/nodes/{name}", Monitoring, getNode},
 	{get, "/api/warren/status", Monitoring, getStatus},
 	{get, "/api/warren/cluster", Monitoring, getCluster},
-	{put, "/api/warren/nodes/{name}/limits", Administrator, putNodeLimits},
-	{del, "/api/warren/nodes/{name}", Administrator, forgetNode},
-	{post, "/api/warren/leave", Administrator, leave},
 	{post, "/api/warren/stop", Administrator, func(r *request) (any, error) { r.Stop(); return nil, nil }},
 }
 

@@ -3,7 +3,6 @@ package management
 import (
 	"runtime"
 
-	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/node/internal/admin"
 	"github.com/warrenmq/warren/node/internal/routing"
 	"github.com/warrenmq/warren/node/internal/statistics"
@@ -59,7 +58,7 @@ func overview(r *request) (any, error) {
 		"churn_rates": churnRates.Of(r.measured(sum)),
 		"object_totals": object{
 			"connections": sum.Now[statistics.Connections], "channels": sum.Now[statistics.Channels], "consumers": sum.Now[statistics.Consumers],
-			"queues": len(collect(r, func(q *metadata.Queue) bool { return r.sees(q.VHost) })), "exchanges": len(r.exchanges()),
+			"queues": len(r.queues()), "exchanges": len(r.exchanges()),
 		},
 	}
 	if r.has(Monitoring) {

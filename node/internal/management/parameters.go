@@ -36,8 +36,6 @@ func (r *request) parameters() (parameters []admin.Parameter) {
 
 func identifyParameter(p admin.Parameter) (vhost, name string) { return p.VHost, p.Name }
 
-func asItIs[T any](value T) any { return value }
-
 func listParameters(r *request) (any, error) {
 	parameters := slices.DeleteFunc(r.parameters(), func(p admin.Parameter) bool { return !r.sees(p.VHost) })
 	return list(r, parameters, identifyParameter, each(asItIs[admin.Parameter]))

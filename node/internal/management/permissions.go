@@ -38,11 +38,6 @@ func (r *request) topicPermissions() []*metadata.TopicPermission {
 	return collect(r, func(p *metadata.TopicPermission) bool { return r.asksAbout(p.VHost, p.User) })
 }
 
-func (r *request) namesMissingUser() bool {
-	name, named := r.path["user"]
-	return named && r.Broker.User(name) == nil
-}
-
 func listPermissions(r *request) (any, error) {
 	if r.namesMissingUser() {
 		return nil, errNotFound

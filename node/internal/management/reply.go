@@ -108,3 +108,13 @@ func spelledOut(err error) error {
 	}
 	return err
 }
+
+// refusalOf is for an error that tells why the cluster will not do something as it now stands.
+func refusalOf(err error) error {
+	if refusal, ok := errors.AsType[*protocol.Error](err); ok {
+		return badRequest("%s", refusal.Reason)
+	} else if err == nil || errors.Is(err, metadata.ErrUnavailable) {
+		return err
+	}
+	return badRequest("%s", err)
+}

@@ -8,12 +8,12 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strings"
+	"strconv"
+	"time"
 
 	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/node/internal/admin"
 	"github.com/warrenmq/warren/node/internal/management/listing"
-	"github.com/warrenmq/warren/node/internal/statistics"
 	"github.com/warrenmq/warren/protocol"
 )
 
@@ -87,81 +87,12 @@ func (r *request) inSession(act func(protocol.Session) (any, error)) (any, error
 	return act(session)
 }
 
-type record[T any] interface {
-	*T
-	metadata.Record
-}
+// defaultWait is how long a route waits for replicas to move, unless the query has a timeout in seconds.
+const defaultWait = time.Minute
 
-// find returns the record with the pattern's identity.
-func find[T any, R record[T]](r *request, pattern R) (found R, err error) {
-	r.Broker.Metadata.Read(func(view *metadata.View) { found = metadata.Get(view, pattern) })
-	if found == nil {
-		return nil, errNotFound
+func (r *request) waiting() (context.Context, context.CancelFunc) {
+	if seconds, err := strconv.ParseUint(r.query.Get("timeout"), 10, 31); err == nil && seconds > 0 {
+		return context.WithTimeout(r.ctx, time.Duration(seconds)*time.Second)
 	}
-	return found, nil
-}
-
-// show answers with the record that has the pattern's identity.
-func show[T, V any, R record[T]](r *request, pattern R, describe func(R) V) (any, error) {
-	found, err := find(r, pattern)
-	if err != nil {
-		return nil, err
-	}
-	return describe(found), nil
-}
-
-// collect returns the chosen records of one kind.
-func collect[T any, R record[T]](r *request, chosen func(R) bool) (records []R) {
-	r.Broker.Metadata.Read(func(view *metadata.View) {
-		for found := range metadata.All[T, R](view) {
-			if chosen(found) {
-				records = append(records, found)
-			}
-		}
-	})
-	return records
-}
-
-// list answers with rows as the query asks for them.
-func list[T any](r *request, rows []T, identify func(T) (vhost, name string), describe func([]T) []any) (any, error) {
-	answer, err := listing.List[T]{Rows: rows, Identify: identify, Describe: describe}.Answer(r.query)
-	if err != nil {
-		return nil, badRequest("%s", err)
-	}
-	return answer, nil
-}
-
-// each describes rows one at a time.
-func each[T, V any](describe func(T) V) func([]T) []any {
-	return func(rows []T) []any {
-		objects := make([]any, len(rows))
-		for i, row := range rows {
-			objects[i] = describe(row)
-		}
-		return objects
-	}
-}
-
-// measured returns a measure that can be shown with the samples that were asked for.
-func (r *request) measured(m *statistics.Measure) measured { return measured{m, &r.times} }
-
-// listMeasured is list for rows that each come with the samples that were asked for. It puts them in order without any.
-func listMeasured[T any](r *request, rows []T, identify func(T) (vhost, name string), describe func(*request, []T) []any) (any, error) {
-	var tooLarge error
-	l := listing.List[T]{Rows: rows, Identify: identify, Describe: func(rows []T) []any {
-		if tooLarge = r.times.checkRoom(len(rows)); tooLarge != nil {
-			return make([]any, len(rows))
-		}
-		return describe(r, rows)
-	}}
-	if len(r.times.all) > 0 && !strings.Contains(r.query.Get("sort"), "_details.avg") { // averages come of the samples
-		bare := *r
-		bare.times = times{}
-		l.Outline = func(rows []T) []any { return describe(&bare, rows) }
-	}
-	answer, err := l.Answer(r.query)
-	if err != nil {
-		return nil, badRequest("%s", err)
-	}
-	return answer, tooLarge
+	return context.WithTimeout(r.ctx, defaultWait)
 }

@@ -24,8 +24,8 @@ type Route struct {
 
 // Routes lists every route.
 var Routes = slices.Concat(
-	overviewRoutes, nodeRoutes, maintenanceRoutes, healthRoutes, featureRoutes, profileRoutes,
-	connectionRoutes, channelRoutes, sessionRoutes, streamRoutes,
+	overviewRoutes, nodeRoutes, membershipRoutes, limitRoutes, maintenanceRoutes, healthRoutes, featureRoutes, profileRoutes,
+	connectionRoutes, channelRoutes, consumerRoutes, sessionRoutes, streamRoutes,
 	queueRoutes, exchangeRoutes, bindingRoutes, messageRoutes, toolRoutes, replicaRoutes,
 	vhostRoutes, userRoutes, permissionRoutes, policyRoutes, parameterRoutes, definitionRoutes,
 	loginRoutes, attentionRoutes, settingRoutes, offsetRoutes, depositRoutes,

@@ -10,7 +10,6 @@ import (
 	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/node/internal/admin"
 	"github.com/warrenmq/warren/node/internal/broker"
-	"github.com/warrenmq/warren/node/internal/management/listing"
 	"github.com/warrenmq/warren/node/internal/routing"
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/field"
@@ -129,14 +128,4 @@ func describeHop(hop routing.Hop) any {
 		"source": hop.Source, "destination": hop.Name, "destination_type": kind,
 		"routing_key": hop.Key, "arguments": field.Table(hop.Arguments).Plain(), "alternate": hop.Alternate,
 	}
-}
-
-// delayed counts the messages that an exchange holds back, if it is one that does.
-func (e *exchangeRow) delayed() any {
-	holder, err := find(e.request, &metadata.Queue{VHost: e.VHost, Name: metadata.DelayPrefix + e.Name})
-	if err != nil {
-		return listing.Absent
-	}
-	q := e.request.measureQueues([]*metadata.Queue{holder})[0]
-	return q.counted(q.state.Census.Waiting)
 }

@@ -27,6 +27,11 @@ var userRoutes = []Route{
 
 func (r *request) namedUser() *metadata.User { return &metadata.User{Name: r.path["user"]} }
 
+func (r *request) namesMissingUser() bool {
+	name, named := r.path["user"]
+	return named && r.Broker.User(name) == nil
+}
+
 func identifyUser(u *metadata.User) (vhost, name string) { return "", u.Name }
 
 func whoami(r *request) (any, error) {
@@ -87,7 +92,7 @@ func checkPassword(r *request) (any, error) {
 func listUserLimits(r *request) (any, error) {
 	if name, named := r.path["user"]; named && name != r.user.Name && !r.has(Monitoring) {
 		return nil, errOthers
-	} else if named && r.Broker.User(name) == nil {
+	} else if r.namesMissingUser() {
 		return nil, errNotFound
 	}
 	limited := collect(r, func(u *metadata.User) bool {

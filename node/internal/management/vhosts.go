@@ -23,13 +23,6 @@ var vhostRoutes = []Route{
 	{del, "/api/vhost-limits/{vhost}/{name}", Administrator, func(r *request) (any, error) { return nil, r.admin.SetVHostLimit(r.vhost(), r.path["name"], nil) }},
 }
 
-func first(objects []any) (any, error) {
-	if len(objects) == 0 {
-		return nil, errNotFound
-	}
-	return objects[0], nil
-}
-
 func (r *request) vhosts() []*metadata.VHost {
 	return collect(r, func(v *metadata.VHost) bool { return r.sees(v.Name) })
 }

@@ -3,6 +3,7 @@ package statistics
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
 	"net"
 	"time"
 
@@ -95,9 +96,15 @@ type Consumer struct {
 	Position uint64
 }
 
-// Connections lists the clients of every node or, unless the name is empty, the one that has it.
-func (c *Collector) Connections(ctx context.Context, name string, times Times) (connections []*Connection) {
-	for _, r := range c.gather(ctx, question{Connections: true, Connection: name, Times: times}) {
+// ChannelName is what the HTTP API calls a channel.
+func ChannelName(connection string, number int) string {
+	return fmt.Sprintf("%s (%d)", connection, number)
+}
+
+// Connections lists the clients of every node or, unless the name is empty, the one that has it. A connection may have
+// thousands of channels, so of those only the one with the given name is measured at past times.
+func (c *Collector) Connections(ctx context.Context, name, channel string, times Times) (connections []*Connection) {
+	for _, r := range c.gather(ctx, question{Connections: true, Connection: name, Channel: channel, Times: times}) {
 		for i := range r.Connections {
 			r.Connections[i].Node = r.from.Name
 			connections = append(connections, &r.Connections[i])
@@ -106,7 +113,7 @@ func (c *Collector) Connections(ctx context.Context, name string, times Times) (
 	return connections
 }
 
-func (c *Collector) connections(only string, measure measurer) (connections []Connection) {
+func (c *Collector) connections(only string, measure measurer, forChannel func(name string) measurer) (connections []Connection) {
 	for _, found := range c.Broker.Connections() {
 		if only != "" && only != found.Name() {
 			continue
@@ -117,15 +124,17 @@ func (c *Collector) connections(only string, measure measurer) (connections []Co
 			Container: found.Container,
 			Peer:      AddressOf(found.Socket.RemoteAddr()), Local: AddressOf(found.Socket.LocalAddr()), TLS: tlsOf(found.Socket),
 			Since: found.Since, Properties: found.Properties, Heartbeat: found.Heartbeat, FrameMax: found.FrameMax, ChannelMax: found.ChannelMax,
-			Blocked: state.Blocked, Channels: channels(found, measure),
+			Blocked: state.Blocked, Channels: channels(found, forChannel),
 			Measure: measure(subject{kind: ofConnection, id: found.ID}, Figures{BytesIn: int64(state.BytesIn), BytesOut: int64(state.BytesOut)}),
 		})
 	}
 	return connections
 }
 
-func channels(connection broker.Connection, measure measurer) (channels []Channel) {
+func channels(connection broker.Connection, forChannel func(name string) measurer) (channels []Channel) {
+	name := connection.Name()
 	for _, found := range connection.Channels() {
+		measure := forChannel(ChannelName(name, found.Number))
 		channel := Channel{
 			Number: found.Number, ChannelState: found.ChannelState,
 			Measure: measure(subject{kind: ofChannel, id: connection.ID, number: found.Number}, figuresOf(found.Traffic)),

@@ -81,9 +81,11 @@ type question struct {
 	Node, Totals, Connections, Concerns bool
 	// Connection, unless empty, is the name of the only one wanted.
 	Connection string
-	Exchanges  []Name
-	Queues     []metadata.ID
-	Times      Times
+	// Channel is the name of the only channel whose past is wanted.
+	Channel   string
+	Exchanges []Name
+	Queues    []metadata.ID
+	Times     Times
 }
 
 // report is one node's answer.
@@ -147,7 +149,12 @@ func (c *Collector) report(q question) *report {
 		r.Exchanges = c.chosenExchanges(q.Exchanges, measure)
 	}
 	if q.Connections {
-		r.Connections = c.withStreams(c.connections(q.Connection, measure))
+		r.Connections = c.withStreams(c.connections(q.Connection, measure, func(channel string) measurer {
+			if channel == q.Channel {
+				return measure
+			}
+			return func(s subject, figures Figures) Measure { return c.history.measure(s, figures, now, nil) }
+		}))
 	}
 	if q.Concerns {
 		r.Concerns = c.concerns(now)
@@ -163,7 +170,7 @@ func (c *Collector) survey(note func(subject, Figures)) {
 	measure := func(s subject, figures Figures) Measure { note(s, figures); return Measure{} }
 	c.sum(measure, note)
 	c.exchanges(func(Name) bool { return true }, measure)
-	c.connections("", measure)
+	c.connections("", measure, func(string) measurer { return measure })
 }
 
 func encode(value any) ([]byte, error) {
