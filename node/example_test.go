@@ -50,7 +50,7 @@ func TestExamplesOfTheManual(t *testing.T) {
 	broker, err := node.Start(ctx, node.Options{DataDir: "data", Engine: myengine.Open})
 	require.NoError(t, err)
 	require.NoError(t, broker.Close())
-	require.DirExists(t, "data/custom")
+	require.DirExists(t, "data/messages/custom")
 }
 
 func must[T any](value T, err error) T {

@@ -1,59 +1,12 @@
 package raftlog
 
 import (
-	"sync"
-
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
 )
 
-// proposals are those of one turn. Raft copies them, so their memory is pooled.
-type proposals struct {
-	data []byte
-	ends []int
-}
-
-var proposalsPool = sync.Pool{New: func() any { return new(proposals) }}
-
 // Leading reports whether the machine was last told that it leads.
 func (g *Group) Leading() bool { return g.ledTerm != 0 }
-
-// Propose asks for an entry made of the parts. If it returns true, the entry is
-// applied, after those proposed earlier, unless the machine first stops leading.
-func (g *Group) Propose(parts ...[]byte) bool {
-	if !g.Leading() {
-		return false
-	}
-	if g.proposals == nil {
-		g.proposals = proposalsPool.Get().(*proposals)
-	}
-	p := g.proposals
-	for _, part := range parts {
-		p.data = append(p.data, part...)
-	}
-	p.ends = append(p.ends, len(p.data))
-	g.stir()
-	return true
-}
-
-// submit hands the turn's proposals to Raft together, so that they share messages and a write.
-func (g *Group) submit() {
-	p := g.proposals
-	if g.proposals = nil; p == nil {
-		return
-	}
-	entries, start := make([]*pb.Entry, len(p.ends)), 0
-	for i, end := range p.ends {
-		entries[i], start = &pb.Entry{Data: p.data[start:end]}, end
-	}
-	if g.Leading() && g.node.Step(&pb.Message{Type: pb.MsgProp.Enum(), From: &g.id, Entries: entries}) != nil {
-		g.stopLeading()
-	}
-	if cap(p.data) <= maxApplyBytes {
-		p.data, p.ends = p.data[:0], p.ends[:0]
-		proposalsPool.Put(p)
-	}
-}
 
 // advance does what the turn's mail has made necessary.
 func (g *Group) advance() {
@@ -68,7 +21,7 @@ func (g *Group) advance() {
 			case raft.LocalApplyThread:
 				g.apply(m)
 			default:
-				g.send(m, plain)
+				g.sendOrHold(m)
 			}
 		}
 		g.noteStatus()
@@ -164,24 +117,4 @@ func (g *Group) apply(m *pb.Message) {
 		}
 	}
 	g.respond(m.Responses)
-}
-
-func (g *Group) send(m *pb.Message, signal signal) {
-	if to := NodeOf(m.GetTo()); to != g.host.options.Node {
-		g.host.options.Transport.Send(to, envelope{m, g.group, signal}.encode()...)
-	}
-}
-
-func (g *Group) receive(e envelope) {
-	if g.halted || g.shuns(e.GetFrom()) || !g.notice(e) {
-		return
-	}
-	if e.GetType() == pb.MsgSnap {
-		g.startFetch(e.Message)
-		return
-	}
-	_ = g.node.Step(e.Message) // fails only for a replica that has left the group
-	if e.signal == sleep {
-		g.followIntoSleep(e.Message)
-	}
 }

@@ -30,8 +30,8 @@ const (
 	FirstIndex = foundingIndex + 1
 )
 
-// ledger is the part of a journal that decides on checkpoints, and on what they release.
-type ledger struct {
+// retention is the part of a journal that decides on checkpoints, and on what they release.
+type retention struct {
 	debt int
 	// held lists the entries up to compacted that the last checkpoint needed.
 	held []storage.Range
@@ -56,7 +56,11 @@ func (j *journal) checkpointAbove(debt int) {
 	}
 }
 
-func (g *Group) checkpointAtClose() {
+// saveAtClose writes the proposals that were waiting, and a checkpoint.
+func (g *Group) saveAtClose() {
+	if g.Hurry(); g.proposalsDue() {
+		g.advance()
+	}
 	if g.journal.debt > 0 && !g.halted {
 		g.journal.checkpoint(func() {})
 	}

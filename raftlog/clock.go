@@ -93,6 +93,8 @@ func (g *Group) tick() {
 	if g.tickPosted.Store(false); g.asleep || g.halted {
 		return
 	}
+	g.Hurry()
+	g.sendHeldBack()
 	g.node.Tick()
 	g.noteStatus()
 	g.tickOffer()

@@ -32,6 +32,8 @@ type Definition struct {
 	Settled func(version uint64, members int)
 	// Damaged, unless nil, is told that the replica has stopped because its log is damaged. It must not block.
 	Damaged func(error)
+	// FollowersServe has followers told of each commit at once. Others may hear a tick later.
+	FollowersServe bool
 	// Forced, unless zero, is the version that was given to [Group.Force].
 	Forced uint64
 }
@@ -40,12 +42,13 @@ type Definition struct {
 // TransferLeadership and Inspect may be called from anywhere, and the other
 // methods only on the group's turn.
 type Group struct {
-	host    *Host
-	group   uint64
-	id      ReplicaID
-	name    string
-	machine Machine
-	damaged func(error)
+	host           *Host
+	group          uint64
+	id             ReplicaID
+	name           string
+	machine        Machine
+	damaged        func(error)
+	followersServe bool
 
 	mutex      sync.Mutex
 	mailbox    []func()
@@ -64,6 +67,8 @@ type Group struct {
 	journal   journal
 	// unsynced holds, for each write under way, the messages that wait for it.
 	unsynced [][]*pb.Message
+	// heldBack has at most one message for each follower.
+	heldBack []*pb.Message
 
 	clock
 	membership
@@ -75,7 +80,7 @@ type Group struct {
 func (h *Host) Open(definition Definition) (*Group, error) {
 	g := &Group{
 		host: h, group: definition.Group, id: definition.Replica, name: definition.Name, machine: definition.Machine,
-		damaged: definition.Damaged, scheduled: true, membership: membership{settled: definition.Settled},
+		damaged: definition.Damaged, followersServe: definition.FollowersServe, scheduled: true, membership: membership{settled: definition.Settled},
 	}
 	g.journal = journal{group: g, log: definition.Log}
 	if err := g.journal.recover(definition.Founders); err != nil {
@@ -156,7 +161,7 @@ func (g *Group) takeTurn() {
 	if !g.halted {
 		g.guard(g.advance)
 	}
-	more := !g.halted && (g.proposals != nil || g.node.HasReady())
+	more := !g.halted && (g.proposalsDue() || g.node.HasReady())
 
 	g.mutex.Lock()
 	defer g.mutex.Unlock()

@@ -74,7 +74,7 @@ func Start(options Options) *Host {
 // Close stops every group, with a checkpoint that their logs have yet to finish writing.
 func (h *Host) Close() {
 	for _, g := range h.all() {
-		g.Do(g.checkpointAtClose)
+		g.Do(g.saveAtClose)
 		g.Stop(func() {})
 	}
 	h.stop()

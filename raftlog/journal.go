@@ -32,7 +32,7 @@ type journal struct {
 	members *pb.ConfState
 	version uint64
 
-	ledger
+	retention
 }
 
 // termRun says that the entries from first on have that term.

@@ -82,8 +82,11 @@ func (w *world) newestTerm() (term uint64) {
 
 func (n *simulatedNode) propose(first byte, size int) {
 	data := codec.Append(append(make([]byte, 0, size+10), first), n.world.random.Uint64())
-	g := n.group
-	g.Do(func() { g.Propose(data[:max(size, len(data))]) })
+	g, propose := n.group, n.group.Propose
+	if first%8 == 7 {
+		propose = g.ProposeLater
+	}
+	g.Do(func() { propose(data[:max(size, len(data))]) })
 }
 
 // changeMembers adds a node with a new, empty replica, or removes one.
@@ -234,6 +237,40 @@ func TestMinorityCommitsNothing(t *testing.T) {
 	alone.propose(0, 1)
 	w.await("it steps down and sleeps", func() bool { return !alone.group.Leading() && alone.group.asleep })
 	require.Empty(t, w.committed)
+}
+
+func TestEntriesThatCanWaitShareTheNextRoundOrTick(t *testing.T) {
+	w := sleepingWorld(t, 1)
+	leader, follower := w.leader().group, w.nodes[2].shelf
+	leader.Do(func() { leader.ProposeLater([]byte{0}) })
+	w.settle()
+	require.Empty(t, w.committed)
+
+	before := w.sent
+	leader.Do(func() { leader.Propose([]byte{2}) })
+	w.settle()
+	require.Len(t, w.committed, 2)
+	require.Equal(t, 4, w.sent-before, "an append and an answer for each follower")
+
+	leader.Do(func() { leader.ProposeLater([]byte{4}) })
+	w.settle()
+	w.pass()
+	require.Len(t, w.committed, 3)
+	w.pass()
+	require.Len(t, follower.kept, 3)
+}
+
+func TestClosingWritesTheEntriesThatWait(t *testing.T) {
+	w := newWorld(t, 1, 1, 1)
+	w.await("a leader", func() bool { return w.leader() != nil })
+	n := w.leader()
+	n.group.Do(func() { n.group.ProposeLater([]byte{0}) })
+	n.group.Do(n.group.saveAtClose)
+	n.group.Stop(func() {})
+	w.settle()
+	n.crash()
+	n.start()
+	w.await("the entry is applied", func() bool { return len(n.shelf.kept) == 1 })
 }
 
 func TestSubtract(t *testing.T) {

@@ -170,6 +170,6 @@ func (g *Group) install(snapshot *pb.Snapshot, done func(error)) {
 		panic(fault{err})
 	}
 	j.compacted = snapshot.GetMetadata().GetIndex()
-	j.ledger = ledger{held: upTo(g.machine.Needed(), j.compacted)}
+	j.retention = retention{held: upTo(g.machine.Needed(), j.compacted)}
 	j.log.Install(f.base, j.encodeCheckpoint(), subtract(present, j.held), done)
 }

@@ -30,8 +30,8 @@ type world struct {
 	founders, wanted []ReplicaID
 	version, settled uint64
 	// committed is each entry as the first replica to apply it saw it.
-	committed map[uint64][]byte
-	installs  int
+	committed      map[uint64][]byte
+	installs, sent int
 }
 
 type simulatedNode struct {
@@ -113,7 +113,7 @@ func (n *simulatedNode) Up(id uint64) bool {
 
 func (n *simulatedNode) Send(id uint64, parts ...[]byte) {
 	w, frame := n.world, bytes.Join(parts, nil)
-	if n.Up(id) && (!w.lossy || w.random.IntN(10) > 0) {
+	if w.sent++; n.Up(id) && (!w.lossy || w.random.IntN(10) > 0) {
 		w.flying = append(w.flying, func() {
 			if to := w.nodes[id]; to.host != nil && !to.cutOff {
 				require.NoError(w.t, to.host.Receive(frame))
@@ -152,6 +152,11 @@ func (w *world) pass() {
 			n.host.tick()
 		}
 	}
+	w.settle()
+}
+
+// settle does all that needs no tick.
+func (w *world) settle() {
 	for busy := true; busy; {
 		for len(w.flying) > 0 {
 			w.land(0)

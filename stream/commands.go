@@ -73,7 +73,10 @@ func (*commands) Serves(uint64) bool                                           {
 func (*commands) Expel(uint64)                                                 {}
 func (*commands) Fill(out []queue.Delivery, _ *session.Event) []queue.Delivery { return out }
 
-func (r *commands) Prepare(command *remote.Command) { (*Replica)(r).prepare(command) }
+func (r *commands) Prepare(command *remote.Command) (canWait bool) {
+	(*Replica)(r).prepare(command)
+	return false
+}
 
 func (r *commands) Run(_ uint64, node, sequence uint64, command *remote.Command) {
 	r.charge(command.Data)

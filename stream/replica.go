@@ -49,7 +49,7 @@ func (s *Store) Open(definition raftlog.Definition, name string, settings queue.
 	if r.log, err = segment.Open(s.FS, s.dirOf(r.id), describe, &s.workers); err != nil {
 		return nil, fmt.Errorf("recovering %s: %w", r.name, err)
 	}
-	definition.Log, definition.Machine = r.log, (*replicated)(r)
+	definition.Log, definition.Machine, definition.FollowersServe = r.log, (*replicated)(r), true
 	if r.Group, err = s.Groups.Open(definition); err != nil {
 		r.log.Close(false, nil)
 		return nil, err

@@ -22,9 +22,6 @@ const (
 	configure // followed by the queue's arguments
 )
 
-// maxPooledEffects keeps the memory of a huge purge out of the pool.
-const maxPooledEffects = 1 << 16
-
 var stepPool = sync.Pool{New: func() any { return new(statemachine.Step) }}
 
 func (q *commands) begin() *statemachine.Step {
@@ -66,7 +63,7 @@ func (q *commands) end(step *statemachine.Step) {
 	if step.Abandoned && q.Leading() {
 		q.host.Abandoned()
 	}
-	if step.Reset(); cap(step.Exits)+cap(step.Deliveries) < maxPooledEffects {
+	if step.Reset(); step.WorthPooling() {
 		stepPool.Put(step)
 	}
 }
@@ -76,7 +73,10 @@ func (q *commands) tell(id statemachine.ConsumerID, event session.Event) {
 	q.sessions.Emit(*q.consumers.Get(event.Consumer), event)
 }
 
-func (*commands) Prepare(*remote.Command) {}
+// Prepare lets acks and credit wait for the next publish: they deliver nothing until a message is ready, which Flush looks for.
+func (*commands) Prepare(c *remote.Command) (canWait bool) {
+	return c.Verb == remote.Settle && c.Outcome == queue.Acknowledge || c.Verb == remote.Grant && !c.Credit.Drain
+}
 
 func (q *commands) Run(entry uint64, node, sequence uint64, c *remote.Command) {
 	step, m, consumer := q.begin(), &q.machine, statemachine.ConsumerID(c.Consumer)

@@ -23,6 +23,9 @@ func (q *replicated) Flush() {
 	q.census = q.machine.Census()
 	q.censusMutex.Unlock()
 	if q.sessions.Flush(); q.Leading() {
+		if q.machine.Status().Ready > 0 {
+			q.Hurry()
+		}
 		(*Replica)(q).setTimer()
 		(*Replica)(q).sendDeadLetters()
 	}

@@ -67,8 +67,10 @@ func (t *Table) accept(from uint64, request *remote.Request) {
 		// After a gap, the client's timer has it open the session again.
 		if request.Sequence == l.proposed+1 {
 			l.proposed++
-			t.queue.Prepare(&request.Command)
-			t.group.Propose(request.AppendHead(request.Append(t.head(from))), request.Data)
+			canWait := t.queue.Prepare(&request.Command)
+			if t.group.ProposeLater(request.AppendHead(request.Append(t.head(from))), request.Data); !canWait {
+				t.group.Hurry()
+			}
 		}
 	case request.Verb == remote.Open && (leader == 0 || leader == t.board.Node()):
 		if t.early == nil {

@@ -20,8 +20,8 @@ import (
 
 // Queue is what a [Table] asks of its queue, on the group's turn.
 type Queue interface {
-	// Prepare may rewrite a command that the leader is about to propose.
-	Prepare(*remote.Command)
+	// Prepare may rewrite a command that the leader is about to propose, and says if it is for [raftlog.Group.ProposeLater].
+	Prepare(*remote.Command) (canWait bool)
 	// Run applies a node's command, and RunOwn one given to [Table.Propose].
 	Run(entry uint64, node, sequence uint64, command *remote.Command)
 	RunOwn(command *codec.Reader)

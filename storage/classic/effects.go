@@ -8,12 +8,8 @@ import (
 	"github.com/warrenmq/warren/storage/statemachine"
 )
 
-const (
-	// handOverSize is the most deliveries that a receiver gets in one call.
-	handOverSize = 128
-	// maxPooledEffects keeps the memory of a huge purge out of the pool.
-	maxPooledEffects = 1 << 16
-)
+// handOverSize is the most deliveries that a receiver gets in one call.
+const handOverSize = 128
 
 // work is the scratch memory of one command. It is pooled, so that an idle queue holds none.
 type work struct {
@@ -42,7 +38,7 @@ func (q *Queue) end(w *work) {
 	}
 	q.mutex.Unlock()
 	w.bodies = cursor{}
-	if w.Reset(); cap(w.Exits)+cap(w.Deliveries) < maxPooledEffects {
+	if w.Reset(); w.WorthPooling() {
 		workPool.Put(w)
 	}
 }

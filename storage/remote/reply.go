@@ -69,8 +69,10 @@ var refusals = []error{nil, queue.ErrUnavailable, queue.ErrGone, queue.ErrExclus
 
 // RefusalOf turns any error but those of package queue into [queue.ErrUnavailable].
 func RefusalOf(err error) Refusal {
-	i := slices.IndexFunc(refusals, func(known error) bool { return errors.Is(err, known) })
-	return Refusal(max(i, -i))
+	if at := slices.IndexFunc(refusals, func(known error) bool { return errors.Is(err, known) }); at >= 0 {
+		return Refusal(at)
+	}
+	return RefusalOf(queue.ErrUnavailable)
 }
 
 // Positions returns refused positions as the Numbers of an [Event].

@@ -86,6 +86,9 @@ func (s *Step) Reset() {
 	}
 }
 
+// WorthPooling keeps the memory of a huge purge out of a pool of steps.
+func (s *Step) WorthPooling() bool { return cap(s.Exits)+cap(s.Deliveries) < 1<<16 }
+
 func (s *Step) exit(id uint64, reason queue.Reason) {
 	s.Exits = AppendExit(s.Exits, Exit{queue.Span{First: id, Last: id}, reason})
 }
