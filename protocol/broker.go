@@ -149,7 +149,8 @@ type Publisher interface {
 
 	// Flush sends the staged messages on, numbered from first. Unless report is
 	// nil, it hears of each number once, when all of that message's queues have
-	// answered. It is a callback in the sense of [queue.Queue].
+	// answered. It is a callback in the sense of [queue.Queue]. Its answers are
+	// counted as confirms unless first is zero, as it is for a transaction.
 	Flush(first uint64, report func(numbers queue.Span, accepted bool))
 
 	// Discard forgets the staged messages.

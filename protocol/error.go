@@ -40,6 +40,9 @@ func (c Code) Errorf(format string, arguments ...any) error {
 	return &Error{c, fmt.Sprintf(format, arguments...)}
 }
 
+// ErrShutdown is what clients are told when the node stops.
+var ErrShutdown = ConnectionForced.Errorf("broker forced connection closure with reason 'shutdown'")
+
 // Error is a refusal to show to a client. Clients match on its text, so that
 // starts as RabbitMQ's does.
 type Error struct {

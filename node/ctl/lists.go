@@ -39,7 +39,7 @@ var listVerbs = verbsOf(
 	list{name: "list_bindings", what: "bindings", route: "bindings/{vhost}", more: "vhost",
 		usual: "source_name=source source_kind destination_name=destination destination_kind=destination_type routing_key arguments"},
 	list{name: "list_connections", what: "connections", route: "connections", usual: "user peer_host peer_port state", more: connectionColumns,
-		keep: func(_ *call, row object) bool { return row["protocol"] != "stream" }},
+		keep: func(_ *call, row object) bool { return row["protocol"] != protocol.StreamProtocol }},
 	list{name: "list_amqp10_connections", what: "AMQP 1.0 connections", route: "connections", usual: "user peer_host peer_port state", more: connectionColumns,
 		keep: func(_ *call, row object) bool { return row["protocol"] == protocol.AMQP10 }},
 	list{name: "list_channels", what: "channels", route: "channels", usual: "pid=name user consumer_count messages_unacknowledged",

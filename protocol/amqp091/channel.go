@@ -1,19 +1,11 @@
 package amqp091
 
 import (
-	"errors"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/wire091"
 	"github.com/warrenmq/warren/storage/ledger"
-)
-
-var (
-	idChannelClose   = wire091.IDOf(&wire091.ChannelClose{})
-	idChannelCloseOK = wire091.IDOf(&wire091.ChannelCloseOK{})
 )
 
 type channel struct {
@@ -148,88 +140,4 @@ func (ch *channel) touch() {
 		ch.touched = true
 		ch.connection.touched = append(ch.connection.touched, ch)
 	}
-}
-
-// fail closes the channel for a refusal that concerns it alone. It returns any
-// other error, to end the connection.
-func (ch *channel) fail(cause wire091.MethodID, err error) error {
-	refusal, ok := errors.AsType[*protocol.Error](err)
-	if !ok || refusal.Code < protocol.AccessRefused || refusal.Code > protocol.PreconditionFailed {
-		return blame(cause, err)
-	}
-	ch.connection.flush() // what came before the fault stands
-	ch.refuse(cause, refusal)
-	return nil
-}
-
-func (ch *channel) refuse(cause wire091.MethodID, refusal *protocol.Error) {
-	if ch.closed {
-		return
-	}
-	c := ch.connection
-	c.server.Logger.Warn("channel closed", "client", c.socket.Conn.RemoteAddr(), "channel", ch.number, "reason", refusal)
-	ch.shut()
-	c.send(ch.number, &wire091.ChannelClose{Code: uint16(refusal.Code), Text: refusal.Error(), Cause: cause})
-}
-
-// handleWhileClosing discards all but the end of the closing handshake.
-func (ch *channel) handleWhileClosing(id wire091.MethodID) {
-	switch id {
-	case idChannelClose:
-		ch.connection.send(ch.number, &wire091.ChannelCloseOK{})
-		ch.forget()
-	case idChannelCloseOK:
-		ch.forget()
-	}
-}
-
-func (ch *channel) forget() {
-	delete(ch.connection.channels, ch.number)
-	ch.connection.current = nil
-}
-
-func (ch *channel) cancelConsumers() {
-	c := ch.connection
-	c.mutex.Lock()
-	consumers := slices.Collect(maps.Values(ch.consumers))
-	for _, consumer := range consumers {
-		consumer.unregister()
-	}
-	c.mutex.Unlock()
-	for _, consumer := range consumers {
-		if consumer.Halt(); consumer.TakesTurns {
-			ch.halted = append(ch.halted, consumer)
-		}
-	}
-}
-
-// shut stops the channel's work, and requeues what it has not acknowledged.
-func (ch *channel) shut() {
-	ch.cancelConsumers()
-	for _, consumer := range ch.halted {
-		consumer.closed = true
-		consumer.Close()
-	}
-	ch.halted = nil
-	c := ch.connection
-	c.mutex.Lock()
-	outstanding := ch.unacked
-	ch.closed, ch.unacked = true, ledger.Ledger[unacked]{}
-	if ch.ackTimer != nil {
-		ch.ackTimer.Stop()
-	}
-	c.mutex.Unlock()
-
-	for _, delivery := range outstanding.All() {
-		if !delivery.consumer.closed {
-			delivery.consumer.closed = true
-			delivery.consumer.Close()
-		}
-	}
-	if ch.publisher != nil {
-		ch.publisher.Discard()
-	}
-	ch.dropBodyParts()
-	ch.incoming = nil
-	ch.line.Close()
 }

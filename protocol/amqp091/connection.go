@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/warrenmq/warren/protocol"
@@ -48,16 +47,11 @@ type connection struct {
 	// beingWritten is the size of what the writer has taken from the outbox.
 	beingWritten int
 
-	blocked atomic.Bool
 	workers sync.WaitGroup
 }
 
 func newConnection(server *Server, socket *sockets.Socket) *connection {
 	return &connection{server: server, socket: socket, frameMax: handshakeFrameMax, channels: make(map[uint16]*channel)}
-}
-
-func (c *connection) state() protocol.ClientState {
-	return protocol.ClientState{BytesIn: c.socket.Received.Load(), BytesOut: c.socket.Sent.Load(), Blocked: c.blocked.Load()}
 }
 
 // converse handles the client's frames, and returns the reason to stop.

@@ -50,8 +50,8 @@ func (c *connection) handshake() error {
 	}
 	if c.session, err = c.server.Broker.Open(user, open.VHost); err == nil {
 		err = c.session.Identify(protocol.Client{
-			Protocol: "AMQP 0-9-1", Mechanism: started.Mechanism, Socket: c.socket.Conn, Properties: slices.Clone(started.Properties),
-			Heartbeat: c.heartbeat, FrameMax: c.frameMax, ChannelMax: c.channelMax, State: c.state, Close: c.socket.Dismiss,
+			Protocol: protocol.AMQP091, Mechanism: started.Mechanism, Socket: c.socket.Conn, Properties: slices.Clone(started.Properties),
+			Heartbeat: c.heartbeat, FrameMax: c.frameMax, ChannelMax: c.channelMax, State: c.socket.State, Close: c.socket.Dismiss,
 		})
 	}
 	if err != nil {

@@ -77,7 +77,7 @@ func (c *connection) admit() bool {
 }
 
 func (c *connection) awaitRelease(alarm string, released <-chan struct{}) {
-	if c.blocked.Store(alarm != ""); alarm != "" && c.hearsBlocked && !c.held.announced {
+	if c.socket.Blocked.Store(alarm != ""); alarm != "" && c.hearsBlocked && !c.held.announced {
 		c.held.announced = true
 		c.send(0, &wire091.ConnectionBlocked{Reason: alarm})
 	}
@@ -95,7 +95,7 @@ func (c *connection) release() error {
 		c.awaitRelease(alarm, released)
 		return nil
 	}
-	if c.blocked.Store(false); c.held.announced {
+	if c.socket.Blocked.Store(false); c.held.announced {
 		c.send(0, &wire091.ConnectionUnblocked{})
 	}
 	return c.handleHeld()

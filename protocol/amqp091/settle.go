@@ -95,13 +95,6 @@ func (ch *channel) settle(s wire091.Settlement) bool {
 	return true
 }
 
-func (tx *transaction) add(tag uint64, delivery *unacked, outcome queue.Outcome) {
-	if !delivery.pending {
-		delivery.pending = true
-		tx.settlements = append(tx.settlements, pendingSettlement{tag, outcome})
-	}
-}
-
 func (ch *channel) takeThrough(last uint64, outcome queue.Outcome) {
 	for ch.unacked.Len() > 0 {
 		tag, _ := ch.unacked.First()

@@ -32,6 +32,13 @@ type pendingSettlement struct {
 	outcome queue.Outcome
 }
 
+func (tx *transaction) add(tag uint64, delivery *unacked, outcome queue.Outcome) {
+	if !delivery.pending {
+		delivery.pending = true
+		tx.settlements = append(tx.settlements, pendingSettlement{tag, outcome})
+	}
+}
+
 func (ch *channel) selectTransactions() error {
 	if ch.confirms != nil {
 		return protocol.PreconditionFailed.Errorf("cannot switch from confirm to tx mode")

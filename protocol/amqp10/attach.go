@@ -15,8 +15,6 @@ const (
 	sourceDistribution, sourceFilter, sourceCapabilities = 6, 7, 10
 )
 
-const attachReceiveMode = wire10.AttachSendMode + 1
-
 const managementAddress = "/management"
 
 // attachment is what both kinds of link have.
@@ -58,8 +56,8 @@ func (s *session) attach(f *wire10.Fields) error {
 	handle := f.Number(wire10.AttachHandle, math.MaxUint32)
 	if _, taken := s.links[handle]; taken {
 		return handleInUse.errorf("handle %d is in use", handle)
-	} else if handle >= MaxLinks {
-		return limitExceeded.errorf("link handle value (%d) exceeds maximum link handle value (%d)", handle, MaxLinks-1)
+	} else if handle >= maxLinks {
+		return limitExceeded.errorf("link handle value (%d) exceeds maximum link handle value (%d)", handle, maxLinks-1)
 	}
 	a, clientReceives := attachment{session: s, handle: handle, name: f.Text(wire10.AttachName)}, f.Flag(wire10.AttachRole)
 	var err error
@@ -86,7 +84,7 @@ func (a *attachment) answer(f *wire10.Fields, sendMode uint32, terminus, propert
 	c, clientReceives := a.session.connection, f.Flag(wire10.AttachRole)
 	var receiveMode uint32 // the broker settles first, and a client as it likes
 	if clientReceives {
-		receiveMode = min(f.Number(attachReceiveMode, 0), 1)
+		receiveMode = min(f.Number(wire10.AttachReceiveMode, 0), 1)
 	}
 	c.reply(a.session.channel, wire10.AttachCode, func(out wire10.Composite) wire10.Composite {
 		out = out.Text(wire10.String, a.name).Uint(a.handle).Bool(!clientReceives).

@@ -3,7 +3,6 @@ package amqp10
 import (
 	"errors"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/warrenmq/warren/protocol"
@@ -38,16 +37,15 @@ type connection struct {
 	// unconfirmed is the bytes that the queues have yet to answer for.
 	unconfirmed int
 
-	// progress is signalled when the writer has taken the outbox, or queues have answered in an alarm.
-	progress chan struct{}
-	blocked  atomic.Bool
+	// progress is raised when the writer has taken the outbox, or queues have answered in an alarm.
+	progress sockets.Signal
 	workers  sync.WaitGroup
 }
 
 type flusher interface{ flush() }
 
 func newConnection(server *Server, socket *sockets.Socket) *connection {
-	return &connection{server: server, socket: socket, sessions: make(map[uint16]*session), progress: make(chan struct{}, 1)}
+	return &connection{server: server, socket: socket, sessions: make(map[uint16]*session), progress: sockets.NewSignal()}
 }
 
 func (c *connection) nextFrame(frameMax int) (bool, error) {
@@ -126,18 +124,7 @@ func (c *connection) awaitRoom() (err error) {
 func (c *connection) backedUp() bool {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	return c.out != nil && len(*c.out)-c.deliveryBytes > maxUnwritten || c.blocked.Load() && c.unconfirmed > maxUnconfirmedInAlarm
-}
-
-func (c *connection) signalProgress() {
-	select {
-	case c.progress <- struct{}{}:
-	default:
-	}
-}
-
-func (c *connection) state() protocol.ClientState {
-	return protocol.ClientState{BytesIn: c.socket.Received.Load(), BytesOut: c.socket.Sent.Load(), Blocked: c.blocked.Load()}
+	return c.out != nil && len(*c.out)-c.deliveryBytes > maxUnwritten || c.socket.Blocked.Load() && c.unconfirmed > maxUnconfirmedInAlarm
 }
 
 func (c *connection) end(cause error) {

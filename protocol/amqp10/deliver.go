@@ -1,12 +1,9 @@
 package amqp10
 
 import (
-	"bytes"
 	"encoding/binary"
-	"time"
+	"slices"
 
-	"github.com/warrenmq/warren/protocol/convert"
-	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/protocol/wire10"
 	"github.com/warrenmq/warren/storage/queue"
 )
@@ -18,13 +15,6 @@ type outgoing struct {
 	cost       int64
 	due        int64
 	begun      bool
-}
-
-// unsettled is a delivery that awaits its disposition.
-type unsettled struct {
-	link   *outbound
-	number uint64
-	due    int64 // in Unix milliseconds; zero for never
 }
 
 // transmit sends as much as the link's credit and the session's window allow, and reports whether that was all.
@@ -71,144 +61,32 @@ func (l *outbound) appendTransfer(b []byte, o *outgoing, more bool) []byte {
 	return f.End()
 }
 
-// ackDeadline returns when a delivery made now must be settled, and sees to it that someone will look.
-func (l *outbound) ackDeadline() int64 {
-	if l.AckTimeout == 0 || l.settled {
-		return 0
-	}
-	if l.ackTimer == nil {
-		l.ackTimer = time.AfterFunc(l.AckTimeout, l.checkDeadline)
-	}
-	return time.Now().Add(l.AckTimeout).UnixMilli()
-}
-
-func (l *outbound) checkDeadline() {
-	l.session.connection.mutex.Lock()
-	defer l.session.connection.mutex.Unlock()
-	l.ackTimer = nil
-	for _, delivery := range l.session.unsettled.All() {
-		if delivery.link != l {
-			continue
+func (l *outbound) Deliver(deliveries []queue.Delivery) {
+	c := l.session.connection
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	due := l.ackDeadline()
+	for i := range deliveries {
+		d := &deliveries[i]
+		next := outgoing{number: d.Number, cost: d.Cost, due: due}
+		l.scratch, next.body = l.encoder.AppendDelivery(l.scratch[:0], &d.Message, !d.Redelivered)
+		next.head, l.granted, l.bytes = l.scratch, l.granted-1, l.bytes-d.Cost
+		l.limited = l.limited || l.bytes <= 0
+		if size := uint64(len(next.head) + len(next.body)); l.maxSize != 0 && size > l.maxSize {
+			l.fail(messageSizeExceeded.errorf("message size (%d bytes) > the link's maximum (%d bytes)", size, l.maxSize))
 		}
-		if wait := time.Until(time.UnixMilli(delivery.due)); wait > 0 {
-			l.ackTimer = time.AfterFunc(wait, l.checkDeadline)
-		} else {
-			l.fail(preconditionFailed.errorf("a delivery was not settled within %s: see consumer_timeout", l.AckTimeout))
-		}
-		return
+		l.offer(next)
+	}
+	if cap(l.scratch) > deliveryWindow {
+		l.scratch = nil
 	}
 }
 
-func (s *session) forgetDeliveries(l *outbound) {
-	s.connection.mutex.Lock()
-	defer s.connection.mutex.Unlock()
-	s.takeIf(func(_ uint64, delivery unsettled) bool { return delivery.link == l })
-}
-
-// takeIf removes and returns the unsettled deliveries that match, oldest first. It needs the mutex.
-func (s *session) takeIf(matches func(id uint64, delivery unsettled) bool) (taken []unsettled) {
-	var ids []uint64
-	for id, delivery := range s.unsettled.All() {
-		if matches(id, *delivery) {
-			ids, taken = append(ids, id), append(taken, *delivery)
-		}
-	}
-	for _, id := range ids {
-		s.unsettled.Remove(id)
-	}
-	return taken
-}
-
-// The fields of the modified outcome.
-const modifiedFailed, modifiedUndeliverable, modifiedAnnotations = 0, 1, 2
-
-// outcomeOf reports false for a state that is no outcome.
-func outcomeOf(state wire10.Value) (outcome queue.Outcome, annotations wire10.Value, final bool) {
-	switch state.Code() {
-	case wire10.AcceptedCode:
-		return queue.Acknowledge, annotations, true
-	case wire10.RejectedCode:
-		return queue.Reject, annotations, true
-	case wire10.ModifiedCode:
-		f := wire10.FieldsOf(state)
-		if outcome = queue.Release; f.Flag(modifiedUndeliverable) {
-			outcome = queue.Reject
-		} else if f.Flag(modifiedFailed) {
-			outcome = queue.Fail
-		}
-		return outcome, f[modifiedAnnotations], true
-	}
-	return queue.Release, annotations, state.Code() == wire10.ReleasedCode
-}
-
-func (s *session) disposition(f *wire10.Fields) error {
-	c, state := s.connection, f[wire10.DispositionState]
-	outcome, annotations, final := outcomeOf(state)
-	switch {
-	case state.Code() == wire10.TransactionalStateCode:
-		return notImplemented.errorf("Transactions not supported")
-	case !f.Flag(wire10.DispositionRole), !final && !f.Flag(wire10.DispositionSettled):
-		return nil
-	}
-	notes := convert.Table(annotations)
-	for name := range notes.All() {
-		if !bytes.HasPrefix(name, []byte("x-")) {
-			return invalidField.errorf("the annotation %q is reserved: its name must start with x-", name)
-		}
-	}
-	first := f.Number(wire10.DispositionFirst, 0)
-	last := f.Number(wire10.DispositionLast, first)
-	for _, delivery := range s.take(first, last) {
-		delivery.link.settle(delivery.number, outcome, notes)
-	}
-	if !f.Flag(wire10.DispositionSettled) {
-		c.reply(s.channel, wire10.DispositionCode, func(f wire10.Composite) wire10.Composite {
-			return f.Bool(false).Uint(first).Uint(last).Bool(true).Value(state)
-		})
-	}
-	return nil
-}
-
-// take removes a range of deliveries from the unsettled ones, and lends them.
-func (s *session) take(first, last uint32) []unsettled {
-	s.connection.mutex.Lock()
-	defer s.connection.mutex.Unlock()
-	s.taken = s.taken[:0]
-	if s.unsettled.Len() == 0 {
-		return nil
-	}
-	// Ids wrap around, so each is read as a distance from the next.
-	unwrap := func(id uint32) int64 { return int64(s.nextDelivery) + int64(int32(id-uint32(s.nextDelivery))) }
-	oldest, _ := s.unsettled.First()
-	from, to := max(unwrap(first), int64(oldest)), min(unwrap(last), int64(s.nextDelivery))
-	if to-from > int64(s.unsettled.Len()) {
-		// One old delivery can stretch a range over millions that were settled long ago.
-		return s.takeIf(func(id uint64, _ unsettled) bool { return from <= int64(id) && int64(id) <= to })
-	}
-	for id := from; id <= to; id++ {
-		if delivery, found := s.unsettled.Remove(uint64(id)); found {
-			s.taken = append(s.taken, delivery)
-		}
-	}
-	return s.taken
-}
-
-func (l *outbound) settle(number uint64, outcome queue.Outcome, notes field.Table) {
-	if annotator, able := l.Subscription.(queue.Annotator); able && len(notes) > 0 {
-		annotator.Annotate(queue.Span{First: number, Last: number}, notes)
-	}
-	if outcome != l.outcome {
-		l.flush()
-	}
-	if c := l.session.connection; len(l.settling) == 0 {
-		c.touched = append(c.touched, l)
-	}
-	l.outcome, l.settling = outcome, queue.AppendNumber(l.settling, number)
-}
-
-func (l *outbound) flush() {
-	if len(l.settling) > 0 {
-		l.Settle(l.outcome, l.settling)
-		l.settling = l.settling[:0]
+// offer sends a message whose head is only lent, or keeps it until it can be sent.
+func (l *outbound) offer(next outgoing) {
+	if !l.detached && (len(l.pending) > 0 || !l.transmit(&next)) {
+		next.head = slices.Clone(next.head)
+		l.pending = append(l.pending, next)
+		l.session.connection.keep(next.cost)
 	}
 }

@@ -46,13 +46,13 @@ func (s *session) sendFlow(ofLink func(wire10.Composite) wire10.Composite) {
 // admits reports whether the connection may publish. If it may not, its windows are reviewed once that changes.
 func (c *connection) admits() bool {
 	alarm, changed := c.broker.HeldBack()
-	if c.blocked.Store(alarm != ""); alarm != "" && !c.awaitingRelease {
+	if c.socket.Blocked.Store(alarm != ""); alarm != "" && !c.awaitingRelease {
 		c.awaitingRelease = true
 		c.workers.Go(func() {
 			select {
 			case <-changed:
-				c.blocked.Store(false)
-				c.signalProgress()
+				c.socket.Blocked.Store(false)
+				c.progress.Raise()
 				c.socket.Post(func() error { c.awaitingRelease = false; return c.reviewWindows() })
 			case <-c.socket.Ending():
 			}

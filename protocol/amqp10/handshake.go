@@ -127,7 +127,7 @@ func (c *connection) open(f *wire10.Fields, mechanism string) (err error) {
 	err = c.broker.Identify(protocol.Client{
 		Protocol: protocol.AMQP10, Mechanism: mechanism, Socket: c.socket.Conn, Container: f.Text(wire10.OpenContainer),
 		Properties: slices.Clone(convert.Table(f[wire10.OpenProperties])), Heartbeat: c.server.IdleTimeout / 2,
-		FrameMax: c.peerFrameMax, ChannelMax: MaxSessions - 1, State: c.state, Close: c.socket.Dismiss,
+		FrameMax: c.peerFrameMax, ChannelMax: maxSessions - 1, State: c.socket.State, Close: c.socket.Dismiss,
 	})
 	if err != nil {
 		return limitExceeded.errorf("%s", faultOf(err).description)
@@ -143,7 +143,7 @@ func (c *connection) describeServer(f wire10.Composite) wire10.Composite {
 		withText("platform", "warren on "+runtime.Version()).withText("warren_version", o.Version).
 		withText("cluster_name", o.ClusterName()).withText("node", o.Node)
 	// The specification has a peer announce half of the time that it really waits.
-	return f.Text(wire10.String, o.Node).Skip(1).Uint(uint32(o.FrameMax)).Number(wire10.Ushort, MaxSessions-1).
+	return f.Text(wire10.String, o.Node).Skip(1).Uint(uint32(o.FrameMax)).Number(wire10.Ushort, maxSessions-1).
 		Uint(uint32(o.IdleTimeout.Milliseconds() / 2)).Skip(2).
 		Encoded(wire10.AppendTexts(nil, wire10.Symbol, "LINK_PAIR_V1_0", "ANONYMOUS-RELAY")).Skip(1).Encoded(properties.encode())
 }

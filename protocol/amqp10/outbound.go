@@ -1,7 +1,6 @@
 package amqp10
 
 import (
-	"slices"
 	"time"
 
 	"github.com/warrenmq/warren/protocol"
@@ -121,36 +120,6 @@ func (l *outbound) sendFlow() {
 	l.session.sendFlow(func(f wire10.Composite) wire10.Composite {
 		return f.Uint(l.handle).Uint(l.deliveryCount).Uint(l.credit).Uint(uint32(len(l.pending))).Bool(l.drain)
 	})
-}
-
-func (l *outbound) Deliver(deliveries []queue.Delivery) {
-	c := l.session.connection
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	due := l.ackDeadline()
-	for i := range deliveries {
-		d := &deliveries[i]
-		next := outgoing{number: d.Number, cost: d.Cost, due: due}
-		l.scratch, next.body = l.encoder.AppendDelivery(l.scratch[:0], &d.Message, !d.Redelivered)
-		next.head, l.granted, l.bytes = l.scratch, l.granted-1, l.bytes-d.Cost
-		l.limited = l.limited || l.bytes <= 0
-		if size := uint64(len(next.head) + len(next.body)); l.maxSize != 0 && size > l.maxSize {
-			l.fail(messageSizeExceeded.errorf("message size (%d bytes) > the link's maximum (%d bytes)", size, l.maxSize))
-		}
-		l.offer(next)
-	}
-	if cap(l.scratch) > deliveryWindow {
-		l.scratch = nil
-	}
-}
-
-// offer sends a message whose head is only lent, or keeps it until it can be sent.
-func (l *outbound) offer(next outgoing) {
-	if !l.detached && (len(l.pending) > 0 || !l.transmit(&next)) {
-		next.head = slices.Clone(next.head)
-		l.pending = append(l.pending, next)
-		l.session.connection.keep(next.cost)
-	}
 }
 
 func (*outbound) Starved() {}

@@ -91,7 +91,7 @@ func (c *connection) write() {
 		}
 		c.keep(int64(len(*out)))
 		c.mutex.Unlock()
-		c.signalProgress()
+		c.progress.Raise()
 
 		written, err := c.socket.Conn.Write(*out)
 		if c.socket.Sent.Add(uint64(written)); err != nil {

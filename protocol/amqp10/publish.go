@@ -109,8 +109,8 @@ func (l *inbound) confirm(arrivals []arrival, taken bool) {
 	if l.weigh(arrivals, -1); wasOver && c.unconfirmed <= maxUnconfirmed {
 		c.socket.Post(c.reviewWindows)
 	}
-	if l.unconfirmed -= len(arrivals); c.blocked.Load() {
-		c.signalProgress()
+	if l.unconfirmed -= len(arrivals); c.socket.Blocked.Load() {
+		c.progress.Raise()
 	}
 	for count := 0; len(arrivals) > 0 && !l.session.ending; arrivals = arrivals[count:] {
 		first := arrivals[0]

@@ -16,9 +16,9 @@ import (
 
 // The limits of a connection.
 const (
-	MaxSessions = 64
-	// MaxLinks is for each session.
-	MaxLinks = 256
+	maxSessions = 64
+	// maxLinks is for each session.
+	maxLinks = 256
 )
 
 // Server is the front end's settings, which do not change once it serves.

@@ -50,8 +50,8 @@ type link interface {
 }
 
 func (c *connection) begin(f *wire10.Frame) (err error) {
-	if f.Channel >= MaxSessions {
-		return framingError.errorf("channel number (%d) exceeds maximum channel number (%d)", f.Channel, MaxSessions-1)
+	if f.Channel >= maxSessions {
+		return framingError.errorf("channel number (%d) exceeds maximum channel number (%d)", f.Channel, maxSessions-1)
 	}
 	s := &session{
 		connection: c, channel: f.Channel, links: make(map[uint32]link), pairs: make(map[string]*outbound),
@@ -64,7 +64,7 @@ func (c *connection) begin(f *wire10.Frame) (err error) {
 		s.window, s.tolerance = incomingWindow, incomingWindow
 	}
 	c.reply(s.channel, wire10.BeginCode, func(f wire10.Composite) wire10.Composite {
-		return f.Number(wire10.Ushort, uint64(s.channel)).Uint(0).Uint(s.window).Uint(math.MaxInt32).Uint(MaxLinks - 1)
+		return f.Number(wire10.Ushort, uint64(s.channel)).Uint(0).Uint(s.window).Uint(math.MaxInt32).Uint(maxLinks - 1)
 	})
 	return nil
 }

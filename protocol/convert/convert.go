@@ -8,6 +8,7 @@ package convert
 
 import (
 	"encoding/hex"
+	"net/url"
 	"strings"
 )
 
@@ -47,3 +48,9 @@ func formatUUID(id []byte) []byte {
 	}
 	return hex.AppendEncode(text, id)
 }
+
+// QueueAddress returns the address of a queue.
+func QueueAddress(name string) string { return queueAddress + Escape(name) }
+
+// Escape makes a name part of an address.
+func Escape(name string) string { return strings.ReplaceAll(url.QueryEscape(name), "+", "%20") }

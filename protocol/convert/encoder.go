@@ -107,39 +107,44 @@ func isReserved(name []byte) bool {
 }
 
 func appendHeaderSection(b []byte, p *wire091.Properties) []byte {
-	b, fields := wire10.Begin(wire10.AppendDescriptor(b, wire10.HeaderSection), wire10.List)
-	b = optional(b, p[wire091.DeliveryMode], func(b, mode []byte) []byte { return wire10.AppendBool(b, mode[0] == wire091.PersistentMode) })
-	b = optional(b, p[wire091.Priority], func(b, priority []byte) []byte { return wire10.AppendUnsigned(b, wire10.Ubyte, uint64(priority[0])) })
-	b = optional(b, p[wire091.Expiration], func(b, expiration []byte) []byte {
-		millis, _ := strconv.ParseUint(string(expiration), 10, 64) // a front end has checked it
-		return wire10.AppendUnsigned(b, wire10.Uint, min(millis, math.MaxUint32))
-	})
-	return fields.EndFields(b)
+	return wire10.BeginComposite(b, wire10.HeaderSection).
+		Optional(p[wire091.DeliveryMode], appendDurable).
+		Optional(p[wire091.Priority], appendPriority).
+		Optional(p[wire091.Expiration], appendTTL).End()
 }
 
 func appendPropertiesSection(b []byte, p *wire091.Properties) []byte {
-	start := len(b)
-	b, fields := wire10.Begin(wire10.AppendDescriptor(b, wire10.PropertiesSection), wire10.List)
-	b = optional(b, p[wire091.MessageID], appendID)
-	b = optional(b, p[wire091.UserID], func(b, user []byte) []byte { return wire10.AppendBytes(b, wire10.Binary, user) })
-	b = wire10.AppendNull(wire10.AppendNull(b)) // to, subject
-	b = optional(b, p[wire091.ReplyTo], appendQueueAddress)
-	b = optional(b, p[wire091.CorrelationID], appendID)
-	b = optional(optional(b, p[wire091.ContentType], appendSymbol), p[wire091.ContentEncoding], appendSymbol)
-	b = wire10.AppendNull(b) // absolute expiry time
-	b = fields.EndFields(optional(optional(b, p[wire091.Timestamp], appendSeconds), p[wire091.AppID], appendText))
-	if section, _, _ := wire10.Cut(b[start:]); len(section.Data) == 0 {
-		return b[:start]
+	section := wire10.BeginComposite(b, wire10.PropertiesSection).
+		Optional(p[wire091.MessageID], appendID).
+		Optional(p[wire091.UserID], appendBinary).
+		Skip(2). // to, subject
+		Optional(p[wire091.ReplyTo], appendQueueAddress).
+		Optional(p[wire091.CorrelationID], appendID).
+		Optional(p[wire091.ContentType], appendSymbol).
+		Optional(p[wire091.ContentEncoding], appendSymbol).
+		Skip(1). // absolute expiry time
+		Optional(p[wire091.Timestamp], appendSeconds).
+		Optional(p[wire091.AppID], appendText)
+	if section.Empty() {
+		return b
 	}
-	return b
+	return section.End()
 }
 
-func optional(b, property []byte, appendIt func(b, property []byte) []byte) []byte {
-	if property == nil {
-		return wire10.AppendNull(b)
-	}
-	return appendIt(b, property)
+func appendDurable(b, mode []byte) []byte {
+	return wire10.AppendBool(b, mode[0] == wire091.PersistentMode)
 }
+
+func appendPriority(b, priority []byte) []byte {
+	return wire10.AppendUnsigned(b, wire10.Ubyte, uint64(priority[0]))
+}
+
+func appendTTL(b, expiration []byte) []byte {
+	millis, _ := strconv.ParseUint(string(expiration), 10, 64) // a front end has checked it
+	return wire10.AppendUnsigned(b, wire10.Uint, min(millis, math.MaxUint32))
+}
+
+func appendBinary(b, data []byte) []byte { return wire10.AppendBytes(b, wire10.Binary, data) }
 
 func appendSymbol(b, text []byte) []byte { return wire10.AppendBytes(b, wire10.Symbol, text) }
 

@@ -140,3 +140,17 @@ func appendHeader(table field.Table, name []byte, value field.Value) field.Table
 	}
 	return table.Append(string(name), value)
 }
+
+// Table converts a map whose keys are text. It leaves out what a table cannot hold.
+func Table(v wire10.Value) field.Table {
+	if v.Kind() != wire10.Map {
+		return nil
+	}
+	return compoundFieldOf(v).Table()
+}
+
+// Field converts a value, to the zero one if AMQP 0-9-1 cannot hold it.
+func Field(v wire10.Value) field.Value { return fieldOf(v, new([8]byte)) }
+
+// AppendField appends a value as AMQP 1.0 has it.
+func AppendField(b []byte, v field.Value) []byte { return appendValue(b, v, 1) }

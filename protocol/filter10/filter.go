@@ -15,8 +15,8 @@ import (
 const (
 	sqlFilter, propertiesFilter, applicationFilter = 0x120, 0x173, 0x174
 
-	// MaxProperties is the most that one filter may compare.
-	MaxProperties = 16
+	// maxProperties is the most that one filter may compare.
+	maxProperties = 16
 )
 
 var descriptors = map[string]uint64{
@@ -76,8 +76,8 @@ func (f *Filter) add(v wire10.Value) error {
 	}
 	count := 0
 	for key, wanted := range v.Pairs() {
-		if count++; count > MaxProperties {
-			return fmt.Errorf("a filter may compare %d properties at most", MaxProperties)
+		if count++; count > maxProperties {
+			return fmt.Errorf("a filter may compare %d properties at most", maxProperties)
 		}
 		find, err := applicationProperty(string(key.Text())), error(nil)
 		if code == propertiesFilter {

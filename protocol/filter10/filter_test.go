@@ -65,7 +65,7 @@ func TestPropertyFiltersMustAllMatch(t *testing.T) {
 
 func TestFaultyFilterIsRefusedWithItsCause(t *testing.T) {
 	var many []any
-	for range MaxProperties + 1 {
+	for range maxProperties + 1 {
 		many = append(many, "k", "v")
 	}
 	for cause, encoded := range map[string][]byte{
@@ -75,8 +75,8 @@ func TestFaultyFilterIsRefusedWithItsCause(t *testing.T) {
 		"cannot read":             sql("city = 'open"),
 		"cannot be filtered on":   sql("footer.x = 1"),
 		"its escape is faulty":    sql("city LIKE 'a!' ESCAPE '!'"),
-		"4096 bytes at most":      sql(strings.Repeat("a", MaxSQLBytes+1)),
-		"200 tokens at most":      sql(strings.Repeat("(", MaxSQLTokens+1)),
+		"4096 bytes at most":      sql(strings.Repeat("a", maxSQLBytes+1)),
+		"200 tokens at most":      sql(strings.Repeat("(", maxSQLTokens+1)),
 		"no property 'colour'":    described(nil, propertiesFilter, "colour", "red"),
 		"16 properties at most":   described(nil, applicationFilter, many...),
 		"want a SQL filter, or a": described(nil, 0x999),

@@ -14,8 +14,8 @@ import (
 
 // The limits of a SQL expression. That on tokens also bounds its nesting.
 const (
-	MaxSQLBytes  = 4096
-	MaxSQLTokens = 200
+	maxSQLBytes  = 4096
+	maxSQLTokens = 200
 )
 
 var tokenPattern = regexp.MustCompile(`^\s*(` +
@@ -31,8 +31,8 @@ type parser struct {
 }
 
 func parseSQL(text string) (expression, error) {
-	if len(text) > MaxSQLBytes {
-		return nil, fmt.Errorf("a SQL expression may have %d bytes at most", MaxSQLBytes)
+	if len(text) > maxSQLBytes {
+		return nil, fmt.Errorf("a SQL expression may have %d bytes at most", maxSQLBytes)
 	}
 	var p parser
 	for text = strings.TrimSpace(text); text != ""; {
@@ -40,8 +40,8 @@ func parseSQL(text string) (expression, error) {
 		if match == nil {
 			return nil, fmt.Errorf("cannot read the SQL expression at %.20q", text)
 		}
-		if p.tokens, text = append(p.tokens, match[1]), text[len(match[0]):]; len(p.tokens) > MaxSQLTokens {
-			return nil, fmt.Errorf("a SQL expression may have %d tokens at most", MaxSQLTokens)
+		if p.tokens, text = append(p.tokens, match[1]), text[len(match[0]):]; len(p.tokens) > maxSQLTokens {
+			return nil, fmt.Errorf("a SQL expression may have %d tokens at most", maxSQLTokens)
 		}
 	}
 	whole := p.disjunction()

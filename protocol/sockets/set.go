@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/warrenmq/warren/protocol"
 )
 
 const (
@@ -81,15 +83,13 @@ func (set *Set) Serve(listener net.Listener, serve func(*Socket)) {
 	})
 }
 
-const shutdown = "broker forced connection closure with reason 'shutdown'"
-
 // Add makes a connection a member until it is closed.
 func (set *Set) Add(conn net.Conn) *Socket {
 	s := newSocket(set, conn)
 	set.mutex.Lock()
 	defer set.mutex.Unlock()
 	if set.members[s] = struct{}{}; set.closed {
-		s.Dismiss(shutdown)
+		s.End(protocol.ErrShutdown)
 	}
 	return s
 }
@@ -114,7 +114,7 @@ func (set *Set) Close() {
 		listener.Close()
 	}
 	for s := range set.members {
-		s.Dismiss(shutdown)
+		s.End(protocol.ErrShutdown)
 	}
 	set.mutex.Unlock()
 	set.workers.Wait()

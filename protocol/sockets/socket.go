@@ -32,6 +32,8 @@ type Socket struct {
 	Conn net.Conn
 	// Received counts the bytes read. Sent is for the writer to add to.
 	Received, Sent atomic.Uint64
+	// Blocked is for the front end to set while an alarm holds the client back.
+	Blocked atomic.Bool
 	// Idle, unless nil, is called when the client has gone quiet after a busy time.
 	Idle func()
 
@@ -43,7 +45,7 @@ type Socket struct {
 
 	life   context.Context
 	cancel context.CancelCauseFunc
-	wake   chan struct{}
+	wake   Signal
 
 	hasTasks atomic.Bool
 	// mutex guards the tasks, and keeps an interruption from cutting short the lingering.
@@ -52,9 +54,14 @@ type Socket struct {
 }
 
 func newSocket(set *Set, conn net.Conn) *Socket {
-	s := &Socket{Conn: conn, set: set, lastHeard: time.Now(), wake: make(chan struct{}, 1)}
+	s := &Socket{Conn: conn, set: set, lastHeard: time.Now(), wake: NewSignal()}
 	s.life, s.cancel = context.WithCancelCause(context.Background())
 	return s
+}
+
+// State tells how the connection stands. Any goroutine may call it.
+func (s *Socket) State() protocol.ClientState {
+	return protocol.ClientState{BytesIn: s.Received.Load(), BytesOut: s.Sent.Load(), Blocked: s.Blocked.Load()}
 }
 
 // Read returns when there may be more to handle: it has read once, or run posted tasks, or
@@ -132,12 +139,7 @@ func (s *Socket) Await(event <-chan struct{}) error {
 }
 
 // Wake ends a Pause, or the next one. Any goroutine may call it.
-func (s *Socket) Wake() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
-}
+func (s *Socket) Wake() { s.wake.Raise() }
 
 // Post has the reader run a task, whose error ends the connection. Any goroutine may call it.
 func (s *Socket) Post(task func() error) {

@@ -51,18 +51,17 @@ type connection struct {
 	correlation    uint32
 	heartbeatTimer *time.Timer
 
-	blocked atomic.Bool
 	// storing counts the offsets that are on their way to a log.
 	storing atomic.Int64
-	// progress is signalled when replies have been taken or offsets stored.
-	progress chan struct{}
+	// progress is raised when replies have been taken or offsets stored.
+	progress sockets.Signal
 	writer   sync.WaitGroup
 }
 
 func newConnection(options *Options, socket *sockets.Socket) *connection {
 	c := &connection{
 		options: options, socket: socket, name: socket.Conn.RemoteAddr().String() + " -> " + socket.Conn.LocalAddr().String(),
-		since: time.Now(), frameMax: handshakeFrameMax, deliverVersion: 1, progress: make(chan struct{}, 1),
+		since: time.Now(), frameMax: handshakeFrameMax, deliverVersion: 1, progress: sockets.NewSignal(),
 		publishers: make(map[wirestream.ID]*publisher), subscriptions: make(map[wirestream.ID]*subscription),
 	}
 	socket.Idle = c.releaseDrafts
@@ -112,11 +111,4 @@ func (c *connection) awaitInput() error {
 		return fmt.Errorf("missed heartbeats from client, timeout: %s", c.heartbeat)
 	}
 	return err
-}
-
-func (c *connection) signalProgress() {
-	select {
-	case c.progress <- struct{}{}:
-	default:
-	}
 }

@@ -60,7 +60,7 @@ func (c *connection) describe() (_ Connection, open bool) {
 		Name: c.name, Client: c.socket.Conn.RemoteAddr(), Local: c.socket.Conn.LocalAddr(),
 		User: c.user, VHost: c.vhost, Mechanism: c.mechanism, Properties: c.properties,
 		Since: c.since, FrameMax: c.frameMax, Heartbeat: c.heartbeat,
-		Blocked: c.blocked.Load(), BytesReceived: c.socket.Received.Load(), BytesSent: c.socket.Sent.Load(),
+		Blocked: c.socket.Blocked.Load(), BytesReceived: c.socket.Received.Load(), BytesSent: c.socket.Sent.Load(),
 	}
 	for _, id := range slices.Sorted(maps.Keys(c.publishers)) {
 		d.Publishers = append(d.Publishers, c.publishers[id].Publisher)
@@ -80,10 +80,7 @@ func (c *connection) client() protocol.Client {
 		}
 	}
 	return protocol.Client{
-		Protocol: "stream", Mechanism: c.mechanism, Socket: c.socket.Conn, Properties: properties,
-		Heartbeat: c.heartbeat, FrameMax: int(c.frameMax), Close: c.socket.Dismiss,
-		State: func() protocol.ClientState {
-			return protocol.ClientState{BytesIn: c.socket.Received.Load(), BytesOut: c.socket.Sent.Load(), Blocked: c.blocked.Load()}
-		},
+		Protocol: protocol.StreamProtocol, Mechanism: c.mechanism, Socket: c.socket.Conn, Properties: properties,
+		Heartbeat: c.heartbeat, FrameMax: int(c.frameMax), State: c.socket.State, Close: c.socket.Dismiss,
 	}
 }

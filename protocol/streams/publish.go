@@ -101,13 +101,13 @@ func (c *connection) checkEntry(entry chunk.Entry) error {
 
 // admit waits until the session may publish. Nothing more is read meanwhile.
 func (c *connection) admit() error {
-	defer c.blocked.Store(false)
+	defer c.socket.Blocked.Store(false)
 	for {
 		alarm, released := c.session.HeldBack()
 		if c.admitted = released == nil; c.admitted {
 			return c.awaitRoomToReply()
 		}
-		c.blocked.Store(alarm != "")
+		c.socket.Blocked.Store(alarm != "")
 		if err := c.socket.Await(released); err != nil {
 			return err
 		}

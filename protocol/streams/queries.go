@@ -58,7 +58,7 @@ func (c *connection) storeOffset(stored *wirestream.StoreOffset) error {
 	c.storing.Add(1)
 	log.StoreOffset(stored.Reference, stored.Offset, func(error) {
 		c.storing.Add(-1)
-		c.signalProgress()
+		c.progress.Raise()
 	})
 	return nil
 }

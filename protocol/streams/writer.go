@@ -79,7 +79,7 @@ func (c *connection) write() {
 		if idle {
 			return
 		}
-		c.signalProgress()
+		c.progress.Raise()
 		for _, reader := range retired {
 			reader.Close()
 		}

@@ -126,14 +126,12 @@ func (c Compound) End(b []byte, count int) []byte {
 	return b
 }
 
-// EndFields completes the list of a composite type, without the nulls at its end.
-func (c Compound) EndFields(b []byte) []byte {
-	end, count := c.start+wideHeadSize, 0
-	for rest, seen := b[end:], 1; len(rest) > 0; seen++ {
-		var field Value
-		if field, rest, _ = Cut(rest); field.Kind() != Null || field.descriptor != nil {
-			end, count = len(b)-len(rest), seen
-		}
+// AppendTexts appends an array of strings or of symbols.
+func AppendTexts(b []byte, kind Kind, texts ...string) []byte {
+	elements := []byte{narrowCodes[kind] | wide}
+	for _, text := range texts {
+		elements = append(binary.BigEndian.AppendUint32(elements, uint32(len(text))), text...)
 	}
-	return c.End(b[:end], count)
+	b = binary.BigEndian.AppendUint32(append(b, codeArray|wide), uint32(4+len(elements)))
+	return append(binary.BigEndian.AppendUint32(b, uint32(len(texts))), elements...)
 }

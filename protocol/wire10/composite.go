@@ -1,7 +1,5 @@
 package wire10
 
-import "encoding/binary"
-
 // Composite appends the fields of a described list, one for each call.
 type Composite struct {
 	b    []byte
@@ -18,6 +16,9 @@ func BeginComposite(b []byte, descriptor uint64) Composite {
 
 // End returns all the bytes.
 func (c Composite) End() []byte { return c.list.End(c.b, c.count) }
+
+// Empty reports whether all fields so far are null.
+func (c Composite) Empty() bool { return c.count == 0 }
 
 // next makes way for a field.
 func (c *Composite) next() []byte {
@@ -63,6 +64,15 @@ func (c Composite) Value(v Value) Composite {
 	return c
 }
 
+// Optional adds what encode appends for the data, or null if that is nil.
+func (c Composite) Optional(data []byte, encode func(b, data []byte) []byte) Composite {
+	if data == nil {
+		return c.Skip(1)
+	}
+	c.b = encode(c.next(), data)
+	return c
+}
+
 // Encoded adds a value that is encoded already, or null if that is empty.
 func (c Composite) Encoded(value []byte) Composite {
 	if len(value) == 0 {
@@ -70,25 +80,4 @@ func (c Composite) Encoded(value []byte) Composite {
 	}
 	c.b = append(c.next(), value...)
 	return c
-}
-
-// AppendTexts appends an array of strings or of symbols.
-func AppendTexts(b []byte, kind Kind, texts ...string) []byte {
-	const array32, string32, symbol32 = 0xf0, 0xb1, 0xb3
-	elements := []byte{map[Kind]byte{String: string32, Symbol: symbol32}[kind]}
-	for _, text := range texts {
-		elements = append(binary.BigEndian.AppendUint32(elements, uint32(len(text))), text...)
-	}
-	b = binary.BigEndian.AppendUint32(append(b, array32), uint32(4+len(elements)))
-	return append(binary.BigEndian.AppendUint32(b, uint32(len(texts))), elements...)
-}
-
-// Has reports whether the value is that symbol, or is several with that among them.
-func (v Value) Has(symbol string) bool {
-	for element := range v.Elements() {
-		if string(element.Text()) == symbol {
-			return true
-		}
-	}
-	return string(v.Text()) == symbol
 }

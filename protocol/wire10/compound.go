@@ -9,15 +9,15 @@ import (
 const (
 	// MaxDepth is how deep lists, maps and arrays may nest.
 	MaxDepth = 32
-	// MaxEmptyElements is the longest array of elements that take no bytes. The size bounds any other count.
-	MaxEmptyElements = 256
+	// maxEmptyElements is the longest array of elements that take no bytes. The size bounds any other count.
+	maxEmptyElements = 256
 )
 
 var (
 	// ErrTooDeep reports nesting beyond [MaxDepth].
 	ErrTooDeep = fmt.Errorf("lists, maps and arrays nest more than %d deep", MaxDepth)
-	// ErrTooLong reports an array beyond [MaxEmptyElements].
-	ErrTooLong = fmt.Errorf("an array has more than %d elements that take no bytes", MaxEmptyElements)
+	// errTooLong reports an array beyond maxEmptyElements.
+	errTooLong = fmt.Errorf("an array has more than %d elements that take no bytes", maxEmptyElements)
 
 	errCount = errors.New("a list, map or array does not hold as many elements as it says")
 )
@@ -41,8 +41,8 @@ func (e *elements) open(v *Value) (err error) {
 	case v.Kind() == Map && e.left%2 != 0:
 		err = errCount
 	case v.Kind() == Array && (e.left > 0 || len(e.rest) > 0):
-		if e.rest, err = e.shared.cutConstructor(e.rest); err == nil && e.shared.code < codeUbyte && e.left > MaxEmptyElements {
-			err = ErrTooLong
+		if e.rest, err = e.shared.cutConstructor(e.rest); err == nil && e.shared.code < codeUbyte && e.left > maxEmptyElements {
+			err = errTooLong
 		}
 	}
 	if err != nil {
@@ -136,4 +136,14 @@ func (v Value) Fields(fields []Value) {
 			fields[i], e.left = Value{}, 0
 		}
 	}
+}
+
+// Has reports whether the value is that symbol, or is several with that among them.
+func (v Value) Has(symbol string) bool {
+	for element := range v.Elements() {
+		if string(element.Text()) == symbol {
+			return true
+		}
+	}
+	return string(v.Text()) == symbol
 }

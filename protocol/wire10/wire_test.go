@@ -42,8 +42,7 @@ func TestNumbersTakeTheirShortestEncoding(t *testing.T) {
 func TestCompositeOfAnySizeDropsItsTrailingNulls(t *testing.T) {
 	for size := 245; size < 260; size++ {
 		text := strings.Repeat("x", size)
-		b, list := Begin(AppendDescriptor(nil, 0x10), List)
-		v := whole(t, list.EndFields(AppendNull(AppendBytes(AppendNull(b), String, text))))
+		v := whole(t, BeginComposite(nil, 0x10).Skip(1).Text(String, text).Skip(1).End())
 		require.NoError(t, v.Validate())
 		require.Len(t, slices.Collect(v.Elements()), 2)
 		var fields [3]Value
@@ -69,7 +68,7 @@ func TestLimitsAndFalseCountsAreRefused(t *testing.T) {
 		nested = list.End(append(b, nested...), 1)
 	}
 	require.ErrorIs(t, whole(t, nested).Validate(), ErrTooDeep)
-	require.ErrorIs(t, whole(t, unhex(t, "f0 00000005 ffffffff 40")).Validate(), ErrTooLong)
+	require.ErrorIs(t, whole(t, unhex(t, "f0 00000005 ffffffff 40")).Validate(), errTooLong)
 	for _, bad := range []string{"c0 02 02 40", "c0 03 01 4040", "c1 02 01 40", "d0 00000005 ffffffff 40", "c0 02 01 ff", "c0 00"} {
 		require.Error(t, whole(t, unhex(t, bad)).Validate(), bad)
 	}

@@ -32,6 +32,7 @@ import (
 	"github.com/warrenmq/warren/cluster/transport"
 	"github.com/warrenmq/warren/node/internal/access"
 	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/sockets"
 	"github.com/warrenmq/warren/raftlog/quorum"
 	"github.com/warrenmq/warren/storage/classic"
 	"github.com/warrenmq/warren/storage/queue"
@@ -96,13 +97,12 @@ type Broker struct {
 	access   access.Table
 	sessions sessionSet
 	crowd    crowd
-	// unanswered is the bytes that sessions have with queues.
-	unanswered atomic.Int64
-	totals     sync.Map // of *protocol.Meter, by Scope
-	churn      churnMeter
-	sizes      sizeMeter
-	placer     placement.Placer
-	drain      drainState
+	credit   creditPool
+	totals   sync.Map // of *protocol.Meter, by Scope
+	churn    churnMeter
+	sizes    sizeMeter
+	placer   placement.Placer
+	drain    drainState
 	// vacating says that the node is giving its replicas away, to leave the cluster.
 	vacating atomic.Bool
 	// replyQueues holds the queue behind each of this node's reply addresses.
@@ -119,11 +119,12 @@ var _ protocol.Broker = (*Broker)(nil)
 // New returns a broker that has yet to start.
 func New(options Options) *Broker {
 	b := &Broker{
-		Options: options, run: metadata.NewID(), loaded: make(chan struct{}), crowd: crowd{left: make(chan struct{}, 1)},
+		Options: options, run: metadata.NewID(), loaded: make(chan struct{}),
+		crowd: crowd{left: sockets.NewSignal()}, credit: creditPool{budget: options.PublishBudget},
 		vhosts: make(map[string]*vhost), served: make(map[metadata.ID]*servedQueue), held: make(map[metadata.ID]holding),
 	}
 	b.stopping, b.stop = context.WithCancelCause(context.Background())
-	b.janitor = janitor{broker: b, wake: make(chan struct{}, 1)}
+	b.janitor = janitor{broker: b, wake: sockets.NewSignal()}
 	b.placer.Usable, b.placer.Least = b.usable, b.leastReplicas
 	return b
 }
@@ -157,7 +158,7 @@ func (b *Broker) Start() error {
 		}
 	})
 	b.janitor.start()
-	b.janitor.workers.Go(b.watchForAbsence)
+	b.watchForAbsence()
 	return nil
 }
 

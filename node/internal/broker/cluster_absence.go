@@ -15,26 +15,25 @@ const rollCallInterval, absentRollCalls = time.Second, 5
 // askPresent asks a node whether it can reach another.
 const askPresent rpc.Service[metadata.ID, bool] = "present"
 
-// watchForAbsence runs until the broker stops.
+// watchForAbsence starts the roll calls.
 func (b *Broker) watchForAbsence() {
 	var absences map[metadata.ID]int
-	for ticks := time.Tick(rollCallInterval); ; {
-		select {
-		case <-b.stopping.Done():
-			return
-		case <-ticks:
-		}
-		before := absences
-		absences = make(map[metadata.ID]int)
-		up, down := b.nodes()
-		for _, node := range down {
-			if before[node] >= absentRollCalls {
-				absences[node] = before[node]
-			} else if count := before[node] + 1; b.absent(node, up, len(up)+len(down)) && (count < absentRollCalls || b.clearUpAfter(node) == nil) {
-				absences[node] = count
-			}
+	b.janitor.every(rollCallInterval, func() { absences = b.callRoll(absences) })
+}
+
+// callRoll takes and returns the number of roll calls in a row that each node has missed.
+func (b *Broker) callRoll(before map[metadata.ID]int) map[metadata.ID]int {
+	absences := make(map[metadata.ID]int)
+	up, down := b.nodes()
+	for _, node := range down {
+		switch count := before[node] + 1; {
+		case count > absentRollCalls: // it has been cleared up after
+			absences[node] = absentRollCalls
+		case b.absent(node, up, len(up)+len(down)) && (count < absentRollCalls || b.clearUpAfter(node) == nil):
+			absences[node] = count
 		}
 	}
+	return absences
 }
 
 // absent takes a majority's word, and no one's against it: it may be this node that is cut off.

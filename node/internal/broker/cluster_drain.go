@@ -49,17 +49,10 @@ func (b *Broker) serveDrain() {
 		}
 		return struct{}{}, nil
 	})
-	b.janitor.workers.Go(func() {
-		for ticks := time.Tick(drainInterval); ; {
-			select {
-			case <-b.stopping.Done():
-				return
-			case <-ticks:
-			}
-			if b.Drained() {
-				b.announceDrain()
-				b.offerLeaderships(true) // it may have won an election since
-			}
+	b.janitor.every(drainInterval, func() {
+		if b.Drained() {
+			b.announceDrain()
+			b.offerLeaderships(true) // it may have won an election since
 		}
 	})
 }

@@ -3,7 +3,6 @@ package broker
 import (
 	"bytes"
 	"strconv"
-	"sync/atomic"
 
 	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/cluster/rpc"
@@ -102,7 +101,7 @@ func (i inbox) Publish(batch message.Batch, done func(refused []int)) {
 		s.aim(targets)
 		s.add(&m)
 	}
-	s.send(&credit{total: new(atomic.Int64)}, 0, nil)
+	s.send(&credit{pool: &i.broker.credit}, 0, nil)
 	s.recycle()
 	done(nil)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/warrenmq/warren/cluster/metadata"
 	"github.com/warrenmq/warren/cluster/placement"
+	"github.com/warrenmq/warren/protocol/sockets"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 // repeats them until they are made. Its methods, but for sweep, never block.
 type janitor struct {
 	broker  *Broker
-	wake    chan struct{}
+	wake    sockets.Signal
 	workers sync.WaitGroup
 
 	mutex      sync.Mutex
@@ -41,7 +42,7 @@ func (j *janitor) add(note func()) {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	note()
-	j.signal()
+	j.wake.Raise()
 }
 
 // doom has queues deleted.
@@ -62,14 +63,7 @@ func (j *janitor) retire(tombstone *metadata.Tombstone) {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	if j.retired = append(j.retired, tombstone); len(j.retired) == 1 {
-		time.AfterFunc(sweepDelay, j.signal)
-	}
-}
-
-func (j *janitor) signal() {
-	select {
-	case j.wake <- struct{}{}:
-	default:
+		time.AfterFunc(sweepDelay, j.wake.Raise)
 	}
 }
 
@@ -83,11 +77,24 @@ func (j *janitor) start() {
 			}
 			err := j.sweep()
 			if err != nil && j.broker.stopping.Err() == nil {
-				if time.AfterFunc(sweepDelay, j.signal); !failing {
+				if time.AfterFunc(sweepDelay, j.wake.Raise); !failing {
 					j.broker.Logger.Warn("cannot delete unused queues or move replicas yet", "error", err)
 				}
 			}
 			failing = err != nil
+		}
+	})
+}
+
+// every repeats a task at an interval, until the broker stops.
+func (j *janitor) every(interval time.Duration, task func()) {
+	j.workers.Go(func() {
+		for ticks := time.Tick(interval); ; task() {
+			select {
+			case <-ticks:
+			case <-j.broker.stopping.Done():
+				return
+			}
 		}
 	})
 }

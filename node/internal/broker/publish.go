@@ -3,6 +3,8 @@ package broker
 import (
 	"bytes"
 
+	"github.com/warrenmq/warren/cluster/metadata"
+	"github.com/warrenmq/warren/node/internal/access"
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/protocol/wire091"
@@ -99,23 +101,30 @@ func (p *publisher) Staged() (count, bytes int) {
 }
 
 func (p *publisher) Flush(first uint64, report func(queue.Span, bool)) {
-	if s := p.shipment; s != nil {
-		s.tally.close(p.meters)
-		p.session.broker.sizes.add(&s.tally.sizes)
-		if answer := report; answer != nil && first > 0 {
-			report = func(numbers queue.Span, accepted bool) {
-				if accepted {
-					p.meters.count(protocol.Confirmed, numbers.Len())
-				} else {
-					p.meters.count(protocol.Refused, numbers.Len())
-				}
-				answer(numbers, accepted)
-			}
+	s, b := p.shipment, p.session.broker
+	if s == nil {
+		return
+	}
+	s.tally.close(p.meters)
+	b.sizes.add(&s.tally.sizes)
+	if report != nil && first > 0 {
+		report = p.counting(report)
+	}
+	b.crowd.enter()
+	s.send(&p.session.credit, first, report)
+	b.crowd.leave()
+	p.Discard()
+}
+
+// counting returns a report that also counts the confirms.
+func (p *publisher) counting(report func(queue.Span, bool)) func(queue.Span, bool) {
+	return func(numbers queue.Span, accepted bool) {
+		if accepted {
+			p.meters.count(protocol.Confirmed, numbers.Len())
+		} else {
+			p.meters.count(protocol.Refused, numbers.Len())
 		}
-		p.session.broker.crowd.enter()
-		s.send(&p.session.credit, first, report)
-		p.session.broker.crowd.leave()
-		p.Discard()
+		report(numbers, accepted)
 	}
 }
 
@@ -124,4 +133,22 @@ func (p *publisher) Discard() {
 		p.shipment.recycle()
 		p.shipment = nil
 	}
+}
+
+func (s *session) CheckTarget(exchange string) error {
+	if err := s.check(access.Write, metadata.ToExchange, exchange); err != nil {
+		return err
+	}
+	e := s.vhost.servedExchange(exchange)
+	return s.vhost.checkTarget(exchange, e != nil, e != nil && e.record.Internal)
+}
+
+func (v *vhost) checkTarget(exchange string, found, internal bool) error {
+	switch {
+	case !found:
+		return v.notFound("exchange", exchange)
+	case internal:
+		return protocol.AccessRefused.Errorf("cannot publish to internal %s", v.describe("exchange", exchange))
+	}
+	return nil
 }

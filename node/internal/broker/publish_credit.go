@@ -10,11 +10,16 @@ import (
 // none is stopped by the others' queues, as those may never answer.
 const creditBytes, scantCreditBytes = 4 << 20, 32 << 10
 
+// creditPool is what all sessions have used together, and the node's budget for that.
+type creditPool struct {
+	used   atomic.Int64
+	budget int64
+}
+
 // credit is the back-pressure from queues to a publishing session.
 type credit struct {
 	used atomic.Int64
-	// total is what all sessions have used.
-	total *atomic.Int64
+	pool *creditPool
 	// resumeAt, unless zero, is the use at which the session that waits goes on.
 	resumeAt atomic.Int64
 
@@ -24,7 +29,7 @@ type credit struct {
 
 func (c *credit) take(bytes int) {
 	c.used.Add(int64(bytes))
-	c.total.Add(int64(bytes))
+	c.pool.used.Add(int64(bytes))
 }
 
 func (c *credit) give(bytes int) {
@@ -44,9 +49,9 @@ func (c *credit) releaseIfDue() {
 }
 
 // exhausted returns nil if there is credit, and otherwise a channel that is closed when there is.
-func (c *credit) exhausted(budget int64) <-chan struct{} {
+func (c *credit) exhausted() <-chan struct{} {
 	limit := int64(creditBytes)
-	if c.total.Load() > budget {
+	if c.pool.used.Load() > c.pool.budget {
 		limit = scantCreditBytes
 	}
 	c.mutex.Lock()

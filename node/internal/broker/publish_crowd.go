@@ -3,6 +3,8 @@ package broker
 import (
 	"sync"
 	"sync/atomic"
+
+	"github.com/warrenmq/warren/protocol/sockets"
 )
 
 // maxCrowd is how many publishers may be handing messages to queues before others wait to begin.
@@ -14,17 +16,14 @@ type crowd struct {
 	inside atomic.Int32
 	// line is held by the one that is next.
 	line sync.Mutex
-	left chan struct{}
+	left sockets.Signal
 }
 
 func (c *crowd) enter() { c.inside.Add(1) }
 
 func (c *crowd) leave() {
 	if c.inside.Add(-1) == maxCrowd-1 {
-		select {
-		case c.left <- struct{}{}:
-		default:
-		}
+		c.left.Raise()
 	}
 }
 

@@ -106,3 +106,15 @@ func (b *Broker) openStreamReplica(q *servedQueue, definition raftlog.Definition
 	}
 	return holding{remove: replica.Delete, configure: func(c *Configuration) { replica.Configure(c.Settings) }, census: census, group: replica.Group}, nil
 }
+
+// Status implements [queue.Queue]. A stream's consumers are not in its log, so every node is asked for its own.
+func (q *servedQueue) Status(use bool) (queue.Status, error) {
+	status, err := q.Queue.Status(use)
+	if err == nil && q.record.Type == string(queue.Stream) {
+		status.Consumers = 0
+		for _, answer := range q.broker.askAround(q.record.ID) {
+			status.Consumers += answer.Consumers
+		}
+	}
+	return status, err
+}

@@ -41,15 +41,19 @@ func (b *Broker) Open(user, vhost string) (protocol.Session, error) {
 	case user == "" || account == nil || !b.access.Grants(vhost, user).Admitted:
 		return nil, protocol.NotAllowed.Errorf("%s", refusedVHost(vhost, user))
 	}
-	return &session{broker: b, vhost: v, user: user, impersonates: slices.Contains(account.Tags, "impersonator"), id: metadata.NewID(), credit: credit{total: &b.unanswered}}, nil
+	return b.newSession(v, user, slices.Contains(account.Tags, "impersonator")), nil
 }
 
 // Administer opens a session that has every right, also to others' exclusive queues.
 func (b *Broker) Administer(vhost string) (protocol.Session, error) {
 	if v := b.vhost(vhost); v != nil {
-		return &session{broker: b, vhost: v, impersonates: true, id: metadata.NewID(), credit: credit{total: &b.unanswered}}, nil
+		return b.newSession(v, "", true), nil
 	}
 	return nil, protocol.NotFound.Errorf("vhost %s not found", vhost)
+}
+
+func (b *Broker) newSession(v *vhost, user string, impersonates bool) *session {
+	return &session{broker: b, vhost: v, user: user, impersonates: impersonates, id: metadata.NewID(), credit: credit{pool: &b.credit}}
 }
 
 // update is [metadata.Store.Update] for a plan that needs the session's virtual host to be there still.
@@ -67,7 +71,7 @@ func (s *session) HeldBack() (string, <-chan struct{}) {
 	if reason, changed := s.broker.Alarms.Raised(); changed != nil {
 		return reason, changed
 	}
-	return "", s.credit.exhausted(s.broker.PublishBudget)
+	return "", s.credit.exhausted()
 }
 
 // own notes an exclusive queue, before it is created: a change that seems to have failed may yet take effect.

@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"time"
+
 	"github.com/warrenmq/warren/cluster/rpc"
 	"github.com/warrenmq/warren/protocol"
 )
@@ -56,13 +58,33 @@ func (s *session) usage() (total usage) {
 	return total
 }
 
-// hasRoom refuses a connection, which is counted already, that this node cannot take.
-func (b *Broker) hasRoom() error {
+// checkRoom refuses a connection, which is counted already, that this node cannot take.
+func (b *Broker) checkRoom() error {
 	if b.Drained() {
 		return protocol.NotAllowed.Errorf("connection refused: the node is in maintenance mode")
 	}
-	if b.ConnectionMax >= 0 && len(b.sessions.all()) > b.ConnectionMax {
+	if b.ConnectionMax >= 0 && b.sessions.count() > b.ConnectionMax {
 		return protocol.NotAllowed.Errorf("connection refused: node connection limit (%d) is reached", b.ConnectionMax)
+	}
+	return nil
+}
+
+func (s *session) Identify(client protocol.Client) error {
+	s.client, s.since = client, time.Now()
+	s.broker.sessions.add(s)
+	s.broker.churn.connectionsOpened.Add(1)
+	refused := refusedVHost(s.vhost.name, s.user)
+	if !s.grants().Admitted { // it may have been revoked before the session could be found
+		return protocol.NotAllowed.Errorf("%s", refused)
+	}
+	if err := s.broker.checkRoom(); err != nil {
+		return err
+	}
+	if most, set := limit(s.vhost.record.Load().Limits, MaxConnections); set && s.usage().VHostConnections > most {
+		return protocol.NotAllowed.Errorf("%s: connection limit (%d) is reached", refused, most)
+	}
+	if most, set := s.userLimit(MaxConnections); set && s.usage().UserConnections > most {
+		return protocol.NotAllowed.Errorf("connection refused for user '%s': user connection limit (%d) is reached", s.user, most)
 	}
 	return nil
 }

@@ -4,9 +4,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
-
-	"github.com/warrenmq/warren/protocol"
 )
 
 // sessionSet is the sessions of this node's connections.
@@ -32,6 +29,12 @@ func (set *sessionSet) remove(s *session) bool {
 	return found
 }
 
+func (set *sessionSet) count() int {
+	set.mutex.Lock()
+	defer set.mutex.Unlock()
+	return len(set.members)
+}
+
 func (set *sessionSet) all() []*session {
 	set.mutex.Lock()
 	defer set.mutex.Unlock()
@@ -46,26 +49,6 @@ func (set *sessionSet) disconnect(chosen func(*session) bool, reason string) (co
 		}
 	}
 	return count
-}
-
-func (s *session) Identify(client protocol.Client) error {
-	s.client, s.since = client, time.Now()
-	s.broker.sessions.add(s)
-	s.broker.churn.connectionsOpened.Add(1)
-	refused := refusedVHost(s.vhost.name, s.user)
-	if !s.grants().Admitted { // it may have been revoked before the session could be found
-		return protocol.NotAllowed.Errorf("%s", refused)
-	}
-	if err := s.broker.hasRoom(); err != nil {
-		return err
-	}
-	if most, set := limit(s.vhost.record.Load().Limits, MaxConnections); set && s.usage().VHostConnections > most {
-		return protocol.NotAllowed.Errorf("%s: connection limit (%d) is reached", refused, most)
-	}
-	if most, set := s.userLimit(MaxConnections); set && s.usage().UserConnections > most {
-		return protocol.NotAllowed.Errorf("connection refused for user '%s': user connection limit (%d) is reached", s.user, most)
-	}
-	return nil
 }
 
 // Disconnect starts to close the chosen connections to this node, and returns their number.

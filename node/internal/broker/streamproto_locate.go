@@ -48,18 +48,6 @@ func (b *Broker) askAround(streams ...metadata.ID) map[metadata.ID]presence {
 	return askPresence.AskAll(ctx, b.Transport, up, streams)
 }
 
-// Status implements [queue.Queue]. A stream's consumers are not in its log, so every node is asked for its own.
-func (q *servedQueue) Status(use bool) (queue.Status, error) {
-	status, err := q.Queue.Status(use)
-	if err == nil && q.record.Type == string(queue.Stream) {
-		status.Consumers = 0
-		for _, answer := range q.broker.askAround(q.record.ID) {
-			status.Consumers += answer.Consumers
-		}
-	}
-	return status, err
-}
-
 func (s streamSession) Locate(names []string) []protocol.Location {
 	locations, ids := make([]protocol.Location, len(names)), make([]metadata.ID, len(names))
 	for i, name := range names {

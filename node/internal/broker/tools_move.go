@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -41,10 +42,8 @@ type mover struct {
 }
 
 func (s *session) Move(ctx context.Context, name string, move Move) (int, error) {
-	for _, err := range []error{s.check(access.Read, metadata.ToQueue, name), s.check(access.Write, metadata.ToExchange, "")} {
-		if err != nil {
-			return 0, err
-		}
+	if err := cmp.Or(s.check(access.Read, metadata.ToQueue, name), s.check(access.Write, metadata.ToExchange, "")); err != nil {
+		return 0, err
 	}
 	m := mover{Move: move, session: s}
 	err := s.withQueue(name, func(q *servedQueue) error {
@@ -186,7 +185,7 @@ func (m *mover) carry(ctx context.Context, ids []uint64) error {
 		targets[refused.position], err = nil, errFull(refused.queue)
 	}
 	if stopping.Err() != nil {
-		return errStopping
+		return protocol.ErrShutdown
 	}
 	var taken []queue.Span
 	for i, target := range targets {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/warrenmq/warren/cluster/metadata"
-	"github.com/warrenmq/warren/node/internal/access"
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/field"
 	"github.com/warrenmq/warren/storage/queue"
@@ -41,24 +40,6 @@ func (s *session) Bindings(source string) (bindings []protocol.Binding) {
 		}
 	})
 	return bindings
-}
-
-func (s *session) CheckTarget(exchange string) error {
-	if err := s.check(access.Write, metadata.ToExchange, exchange); err != nil {
-		return err
-	}
-	e := s.vhost.servedExchange(exchange)
-	return s.vhost.checkTarget(exchange, e != nil, e != nil && e.record.Internal)
-}
-
-func (v *vhost) checkTarget(exchange string, found, internal bool) error {
-	switch {
-	case !found:
-		return v.notFound("exchange", exchange)
-	case internal:
-		return protocol.AccessRefused.Errorf("cannot publish to internal %s", v.describe("exchange", exchange))
-	}
-	return nil
 }
 
 // ShownArguments returns a queue's arguments as operators see them: with its type.

@@ -11,8 +11,6 @@ import (
 	"github.com/warrenmq/warren/stream"
 )
 
-var errStopping = protocol.ConnectionForced.Errorf("broker forced connection closure with reason 'shutdown'")
-
 func (v *vhost) queueRecord(view *metadata.View, name string) *metadata.Queue {
 	return metadata.Get(view, &metadata.Queue{VHost: v.name, Name: name})
 }
@@ -47,7 +45,7 @@ func (s *session) tryQueue(name string, use func(*servedQueue) error) (found boo
 			}
 		}
 	}
-	return true, errStopping
+	return true, protocol.ErrShutdown
 }
 
 func (q *servedQueue) unavailable() error {

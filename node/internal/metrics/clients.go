@@ -48,7 +48,7 @@ func (p *page) clients(all []broker.Connection) {
 			continue
 		}
 		var open []broker.Channel
-		if c.Protocol != streamProtocol {
+		if c.Protocol != protocol.StreamProtocol {
 			open = c.Channels()
 		}
 		for _, ch := range open {
@@ -66,12 +66,12 @@ func (p *page) clients(all []broker.Connection) {
 		return
 	}
 	for _, c := range p.Streams() {
-		publishers[streamProtocol] += float64(len(c.Publishers))
-		consumers[streamProtocol] += float64(len(c.Consumers))
+		publishers[protocol.StreamProtocol] += float64(len(c.Publishers))
+		consumers[protocol.StreamProtocol] += float64(len(c.Consumers))
 	}
 	p.add("rabbitmq_connections", "Open connections", float64(len(connections)), nil)
 	p.add("rabbitmq_channels", "Open channels", float64(len(channels)), nil)
-	p.add("rabbitmq_consumers", "Consumers of all protocols", consumers[amqp091]+consumers[protocol.AMQP10]+consumers[streamProtocol], nil)
+	p.add("rabbitmq_consumers", "Consumers of all protocols", consumers[protocol.AMQP091]+consumers[protocol.AMQP10]+consumers[protocol.StreamProtocol], nil)
 	for _, by := range protocols {
 		p.add("rabbitmq_global_publishers", "Publishers, or channels that have published", publishers[by.name], label("protocol", by.label))
 	}

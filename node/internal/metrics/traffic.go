@@ -10,9 +10,6 @@ import (
 	"github.com/warrenmq/warren/storage/queue"
 )
 
-// These and [protocol.AMQP10] are how the front ends name their protocols.
-const amqp091, streamProtocol = "AMQP 0-9-1", "stream"
-
 // events gives the name of each among the figures of an object, and of the node.
 var events = map[protocol.Event]struct{ object, global, help string }{
 	protocol.Published:        {"messages_published", "received", "Messages published"},
@@ -34,19 +31,19 @@ var (
 	delivering = []protocol.Event{protocol.Delivered, protocol.DeliveredAutoAck, protocol.Got, protocol.GotAutoAck}
 	consuming  = slices.Concat(delivering, []protocol.Event{protocol.GotEmpty, protocol.Redelivered, protocol.Acknowledged})
 
-	protocols = []struct{ label, name string }{{"amqp091", amqp091}, {"amqp10", protocol.AMQP10}, {"stream", streamProtocol}}
+	protocols = []struct{ label, name string }{{"amqp091", protocol.AMQP091}, {"amqp10", protocol.AMQP10}, {"stream", protocol.StreamProtocol}}
 	// consumed lists what can be consumed, by which protocol.
 	consumed = []struct {
 		broker.Scope
 		labels labels
 	}{
-		{broker.Scope{Protocol: amqp091, QueueType: queue.Classic}, label("protocol", "amqp091", "queue_type", "rabbit_classic_queue")},
-		{broker.Scope{Protocol: amqp091, QueueType: queue.Quorum}, label("protocol", "amqp091", "queue_type", "rabbit_quorum_queue")},
-		{broker.Scope{Protocol: amqp091, QueueType: queue.Stream}, label("protocol", "amqp091", "queue_type", "rabbit_stream_queue")},
+		{broker.Scope{Protocol: protocol.AMQP091, QueueType: queue.Classic}, label("protocol", "amqp091", "queue_type", "rabbit_classic_queue")},
+		{broker.Scope{Protocol: protocol.AMQP091, QueueType: queue.Quorum}, label("protocol", "amqp091", "queue_type", "rabbit_quorum_queue")},
+		{broker.Scope{Protocol: protocol.AMQP091, QueueType: queue.Stream}, label("protocol", "amqp091", "queue_type", "rabbit_stream_queue")},
 		{broker.Scope{Protocol: protocol.AMQP10, QueueType: queue.Classic}, label("protocol", "amqp10", "queue_type", "rabbit_classic_queue")},
 		{broker.Scope{Protocol: protocol.AMQP10, QueueType: queue.Quorum}, label("protocol", "amqp10", "queue_type", "rabbit_quorum_queue")},
 		{broker.Scope{Protocol: protocol.AMQP10, QueueType: queue.Stream}, label("protocol", "amqp10", "queue_type", "rabbit_stream_queue")},
-		{broker.Scope{Protocol: streamProtocol, QueueType: queue.Stream}, label("protocol", "stream", "queue_type", "rabbit_stream_queue")},
+		{broker.Scope{Protocol: protocol.StreamProtocol, QueueType: queue.Stream}, label("protocol", "stream", "queue_type", "rabbit_stream_queue")},
 	}
 )
 
