@@ -35,6 +35,17 @@ func TestLoginUnderAPathPrefix(t *testing.T) {
 	c.see("[role=alert]", "Your login has ended")
 }
 
+func TestNewVirtualHostHasTheBrokersDefaultQueueType(t *testing.T) {
+	c := browse(t, testnode.Start(t, testnode.Options{Config: []string{"default_queue_type = quorum"}}), "/#/vhosts")
+	c.logIn("guest", "guest")
+	c.click("New virtual host")
+	c.submit("Save", "Name", "billing")
+	c.see("tbody", "billing quorum")
+	c.click("Change billing")
+	c.submit("Save", "Default queue type", "stream")
+	c.see("tbody", "billing stream")
+}
+
 func TestAdministration(t *testing.T) {
 	c := start(t)
 	c.click("Virtual hosts")

@@ -6,6 +6,8 @@ import { count } from '../format.js';
 import { badge, button, heading, rowButton } from '../parts.js';
 import { listing } from '../table.js';
 
+const [queueTypes, brokersDefault] = [['classic', 'quorum', 'stream'], 'the broker’s default'];
+
 /** @param {VHost} [old] */
 const edit = (old) => ask({
   title: old ? `Change ${old.name}` : 'New virtual host', verb: 'Save',
@@ -13,10 +15,12 @@ const edit = (old) => ask({
     { name: 'name', label: 'Name', required: true, value: old?.name, fixed: Boolean(old) },
     { name: 'description', label: 'Description', value: old?.description },
     { name: 'tags', label: 'Tags', value: old?.tags.join(', '), hint: 'Separated by commas' },
-    { name: 'default_queue_type', label: 'Default queue type', choices: ['classic', 'quorum', 'stream'], value: old?.default_queue_type },
+    { name: 'default_queue_type', label: 'Default queue type', choices: old ? queueTypes : [brokersDefault, ...queueTypes], value: old?.default_queue_type },
     { name: 'guarded', label: 'Protect it from deletion', kind: 'checkbox', value: old?.protected_from_deletion },
   ],
-  async act({ name, guarded, ...settings }) {
+  async act({ name, guarded, default_queue_type: type, ...settings }) {
+    // A type that was not chosen may be the broker's, which the virtual host must go on following.
+    if (type !== (old?.default_queue_type ?? brokersDefault)) settings.default_queue_type = type;
     const route = path`vhosts/${name}`;
     await (old ? send('PUT', route, settings) : create(route, settings));
     await send(guarded ? 'POST' : 'DELETE', `${route}/deletion/protection`);
