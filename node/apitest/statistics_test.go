@@ -65,6 +65,16 @@ func TestOnlyAChannelThatIsAskedForByNameHasSamples(t *testing.T) {
 	require.Equal(t, []any{nil}, column(c.get("connections/"+name+"/channels"+samples).value, "message_stats.publish_details.samples"))
 }
 
+func TestChurnTellsDeclarationsFromCreations(t *testing.T) {
+	_, c := startNode(t)
+	for range 3 {
+		c.declare("q", nil)
+	}
+	churn := c.get("overview").at("churn_rates")
+	require.EqualValues(t, 3, at(churn, "queue_declared"))
+	require.EqualValues(t, 1, at(churn, "queue_created"))
+}
+
 func TestOverviewAndNodes(t *testing.T) {
 	c := connect(t)
 	overview := c.get("overview")

@@ -3,7 +3,6 @@ package ctl
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -15,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/warrenmq/warren/node/internal/certificates"
 	"github.com/warrenmq/warren/node/internal/config"
 	"github.com/warrenmq/warren/node/internal/datadir"
 )
@@ -57,21 +57,19 @@ func (c *call) useURL(address string) error {
 }
 
 func (c *call) tlsConfig() (*tls.Config, error) {
-	config := new(tls.Config)
-	if file := c.text("cacertfile"); file != "" {
-		authorities, err := os.ReadFile(file)
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
-			return nil, failf(exitUsage, "--cacertfile: %s", cmp.Or(err, errors.New("want certificates in PEM format")))
-		}
+	authorities, err := certificates.ReadAuthorities(c.text("cacertfile"))
+	if err != nil {
+		return nil, failf(exitUsage, "--cacertfile: %s", err)
 	}
+	secured := &tls.Config{RootCAs: authorities}
 	if file := c.text("certfile"); file != "" {
 		pair, err := tls.LoadX509KeyPair(file, file)
 		if err != nil {
 			return nil, failf(exitUsage, "--certfile: %s", err)
 		}
-		config.Certificates = append(config.Certificates, pair)
+		secured.Certificates = []tls.Certificate{pair}
 	}
-	return config, nil
+	return secured, nil
 }
 
 func (c *call) useDataDir() error {

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
@@ -14,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/warrenmq/warren/node/internal/certificates"
 )
 
 // Command returns the import command. It handles interrupts itself, and leaves printing its error to the caller.
@@ -35,10 +36,11 @@ out of the command line, set WARREN_IMPORT_FROM and WARREN_IMPORT_TO instead.`,
   warren import --from http://admin:secret@rabbit.example:15672 --messages --vhost shop`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			secured, err := trusting(authorities)
+			trusted, err := certificates.ReadAuthorities(authorities)
 			if err != nil {
 				return fmt.Errorf("--cacertfile: %w", err)
 			}
+			secured := &tls.Config{RootCAs: trusted}
 			if m.source, err = newAPI("--from", cmp.Or(from, os.Getenv("WARREN_IMPORT_FROM")), secured); err != nil {
 				return err
 			}
@@ -69,15 +71,4 @@ out of the command line, set WARREN_IMPORT_FROM and WARREN_IMPORT_TO instead.`,
 	flags.StringVar(&amqp, "from-amqp", "", "RabbitMQ's AMQP `URL`, such as amqps://host:5671, if it is not where its API says")
 	flags.StringVar(&authorities, "cacertfile", "", "trust the authorities in `FILE` for https and amqps, not the system's")
 	return command
-}
-
-func trusting(file string) (*tls.Config, error) {
-	if file == "" {
-		return new(tls.Config), nil
-	}
-	text, err := os.ReadFile(file)
-	if pool := x509.NewCertPool(); pool.AppendCertsFromPEM(text) {
-		return &tls.Config{RootCAs: pool}, nil
-	}
-	return nil, cmp.Or(err, errors.New("want certificates in PEM format"))
 }

@@ -96,12 +96,8 @@ func (o Options) read() (*tls.Config, error) {
 	if o.CAFile == "" {
 		return config, nil
 	}
-	authorities, err := os.ReadFile(o.CAFile)
-	if err != nil {
-		return nil, fmt.Errorf("reading the authorities' certificates: %w", err)
-	}
-	if config.ClientCAs = x509.NewCertPool(); !config.ClientCAs.AppendCertsFromPEM(authorities) {
-		return nil, fmt.Errorf("%s holds no certificate in PEM format", o.CAFile)
+	if config.ClientCAs, err = ReadAuthorities(o.CAFile); err != nil {
+		return nil, err
 	}
 	if o.Verify && o.Require {
 		config.ClientAuth = tls.RequireAndVerifyClientCert
@@ -110,6 +106,22 @@ func (o Options) read() (*tls.Config, error) {
 	}
 	config.Certificates[0].Certificate = completeChain(pair, config.ClientCAs)
 	return config, nil
+}
+
+// ReadAuthorities reads the certificates to trust. With no file it returns nil, which to a client means the system's.
+func ReadAuthorities(file string) (*x509.CertPool, error) {
+	if file == "" {
+		return nil, nil
+	}
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return nil, fmt.Errorf("reading the authorities' certificates: %w", err)
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(text) {
+		return nil, fmt.Errorf("%s holds no certificate in PEM format", file)
+	}
+	return pool, nil
 }
 
 // completeChain adds to a lone certificate its issuer, which RabbitMQ allows to be kept among the authorities.

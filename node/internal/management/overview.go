@@ -24,7 +24,7 @@ var (
 		"connection_created": figures(dataRates, statistics.ConnectionsOpened), "connection_closed": figures(dataRates, statistics.ConnectionsClosed),
 		"channel_created": figures(dataRates, statistics.ChannelsOpened), "channel_closed": figures(dataRates, statistics.ChannelsClosed),
 		"queue_created": figures(dataRates, statistics.QueuesCreated), "queue_deleted": figures(dataRates, statistics.QueuesDeleted),
-		"queue_declared": figures(dataRates, statistics.QueuesCreated),
+		"queue_declared": figures(dataRates, statistics.QueuesDeclared),
 	}
 	churnRates = shapeOf(churn)
 )

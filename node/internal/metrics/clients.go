@@ -1,10 +1,10 @@
 package metrics
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/warrenmq/warren/node/internal/broker"
+	"github.com/warrenmq/warren/node/internal/statistics"
 	"github.com/warrenmq/warren/protocol"
 )
 
@@ -60,7 +60,7 @@ func (p *page) clients(all []broker.Connection) {
 	}
 	tabulate(p, connectionColumns, connections, func(c *connection) labels { return label("connection", c.Name()) })
 	tabulate(p, channelColumns, channels, func(ch *channel) labels {
-		return label("channel", fmt.Sprintf("%s (%d)", ch.connection.Name(), ch.Number))
+		return label("channel", statistics.ChannelName(ch.connection.Name(), ch.Number))
 	})
 	if p.endpoint == detailed {
 		return

@@ -96,7 +96,7 @@ type Consumer struct {
 	Position uint64
 }
 
-// ChannelName is what the HTTP API calls a channel.
+// ChannelName is what the HTTP API and the metrics call a channel.
 func ChannelName(connection string, number int) string {
 	return fmt.Sprintf("%s (%d)", connection, number)
 }

@@ -17,6 +17,7 @@ const (
 	ConnectionsClosed
 	ChannelsOpened
 	ChannelsClosed
+	QueuesDeclared
 	QueuesCreated
 	QueuesDeleted
 

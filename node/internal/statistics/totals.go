@@ -47,7 +47,7 @@ func (c *Collector) sum(measure measurer, noteQueue func(subject, Figures)) Tota
 	all := Figures{
 		ConnectionsOpened: int64(counted.ConnectionsOpened), ConnectionsClosed: int64(counted.ConnectionsClosed),
 		ChannelsOpened: int64(counted.ChannelsOpened), ChannelsClosed: int64(counted.ChannelsClosed),
-		QueuesCreated: int64(counted.QueuesCreated), QueuesDeleted: int64(counted.QueuesDeleted),
+		QueuesDeclared: int64(counted.QueuesDeclared), QueuesCreated: int64(counted.QueuesCreated), QueuesDeleted: int64(counted.QueuesDeleted),
 	}
 	for _, traffic := range counted.ByScope {
 		all.add(new(figuresOf(traffic)))
