@@ -18,6 +18,8 @@ const (
 	minDebt, minRestingDebt = 512 << 10, 16 << 10
 	debtPerWeight           = 32
 	entryCost               = 256
+	// A small debt costs little disk and no time at a restart, so it may outgrow the weight further.
+	smallDebt, smallDebtPerWeight = 6 << 20, 512
 
 	// A leader keeps from one to two times this much log for a follower that is up and lags.
 	lagAllowance = 128 << 20
@@ -51,7 +53,10 @@ func (j *journal) noteApplied(e *pb.Entry) {
 }
 
 func (j *journal) checkpointAbove(debt int) {
-	if j.debt > debt && j.debt > debt+debtPerWeight*j.group.machine.Weight() && j.group.offered == nil {
+	if j.debt <= debt || j.group.offered != nil {
+		return
+	}
+	if weight := j.group.machine.Weight(); j.debt > debt+max(debtPerWeight*weight, min(smallDebtPerWeight*weight, smallDebt)) {
 		j.checkpoint(func() {})
 	}
 }

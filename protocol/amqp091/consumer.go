@@ -71,7 +71,8 @@ func (s *consumer) refillDue() bool { return s.spent > s.window/4 }
 // refill returns the byte credit to grant once the outbox is written, which also
 // moves the consumer to its present share of the window. It needs the connection's mutex.
 func (s *consumer) refill() int64 {
-	window := int64(max(deliveryWindow/max(s.channel.connection.consumerCount, 1), minConsumerWindow))
+	c := s.channel.connection
+	window := max(c.socket.DeliveryWindow()/int64(max(c.consumerCount, 1)), minConsumerWindow)
 	credit := s.spent + window - s.window
 	s.window, s.spent = window, 0
 	return credit

@@ -13,9 +13,7 @@ const (
 	// returns and confirms before the connection stops reading from it.
 	maxReplyBytes = 4 << 20
 
-	// The consumers of a connection share its delivery window, down to a floor
-	// for each. That is all that a client which stops reading can tie up.
-	deliveryWindow    = 256 << 10
+	// The consumers of a connection share its delivery window, down to this much for each.
 	minConsumerWindow = 8 << 10
 
 	// missedHeartbeats is how many intervals of silence end a connection.

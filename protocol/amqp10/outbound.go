@@ -5,12 +5,14 @@ import (
 
 	"github.com/warrenmq/warren/protocol"
 	"github.com/warrenmq/warren/protocol/convert"
+	"github.com/warrenmq/warren/protocol/sockets"
 	"github.com/warrenmq/warren/protocol/wire10"
 	"github.com/warrenmq/warren/storage/queue"
 )
 
 // deliveryWindow is a link's byte credit: all that a client which stops reading can tie up on it.
-const deliveryWindow = 256 << 10
+// Links do not share one, so it is never wide.
+const deliveryWindow = sockets.NarrowWindow
 
 // outbound is a link on which the client consumes. The client's credit is
 // absolute and may shrink, while a queue's adds up: the link translates, and holds

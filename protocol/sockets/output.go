@@ -16,6 +16,9 @@ const (
 	// turnTime is how long a fetch keeps its turn. A queue with no leader must not keep it for
 	// long, but much less would let a busy node read more large messages at once than it has room for.
 	turnTime = time.Second
+
+	// NarrowWindow and wideWindow are the bounds of [Socket.DeliveryWindow].
+	NarrowWindow, wideWindow = 256 << 10, 1 << 20
 )
 
 // outputBudget bounds what all clients have yet to read. When it is spent no more
@@ -47,6 +50,13 @@ func (s *Socket) NoteUnwritten(bytes int) {
 
 // MayFetch reports whether there is memory for more deliveries. Any goroutine may call it.
 func (s *Socket) MayFetch() bool { return s.set.output.used.Load() <= s.set.options.Budget }
+
+// DeliveryWindow is the byte credit for a connection's consumers: all that it can tie up if it
+// stops reading. A wide one covers the round trip to a replicated queue. It narrows when the
+// windows of all connections would take over a quarter of the budget. Any goroutine may call it.
+func (s *Socket) DeliveryWindow() int64 {
+	return min(max(s.set.options.Budget/4/max(s.set.size.Load(), 1), NarrowWindow), wideWindow)
+}
 
 // reviewOutput returns nil if the budget has room, and otherwise a channel that is closed when it has.
 func (set *Set) reviewOutput() <-chan struct{} {

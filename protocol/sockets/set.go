@@ -10,6 +10,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/warrenmq/warren/protocol"
@@ -41,6 +42,7 @@ type Set struct {
 	input    inputBudget
 	output   outputBudget
 	workers  sync.WaitGroup
+	size     atomic.Int64 // of members
 
 	mutex     sync.Mutex
 	listeners []net.Listener
@@ -88,7 +90,8 @@ func (set *Set) Add(conn net.Conn) *Socket {
 	s := newSocket(set, conn)
 	set.mutex.Lock()
 	defer set.mutex.Unlock()
-	if set.members[s] = struct{}{}; set.closed {
+	set.members[s] = struct{}{}
+	if set.size.Store(int64(len(set.members))); set.closed {
 		s.End(protocol.ErrShutdown)
 	}
 	return s
@@ -98,6 +101,7 @@ func (set *Set) remove(s *Socket) {
 	set.mutex.Lock()
 	defer set.mutex.Unlock()
 	delete(set.members, s)
+	set.size.Store(int64(len(set.members)))
 }
 
 func (set *Set) all() []*Socket {

@@ -103,3 +103,13 @@ func TestFetchWaitsUntilThoseWhoDoNotReadHaveGone(t *testing.T) {
 	require.ErrorContains(t, stalled.Pause(), "unread")
 	require.NoError(t, modest.life.Err(), "no more are sent away than need be")
 }
+
+func TestDeliveryWindowsNarrowAsConnectionsGrow(t *testing.T) {
+	set := impatientSet()
+	first, _ := connect(t, set)
+	require.EqualValues(t, wideWindow, first.DeliveryWindow())
+	for range minBudget / NarrowWindow {
+		connect(t, set)
+	}
+	require.EqualValues(t, NarrowWindow, first.DeliveryWindow())
+}
