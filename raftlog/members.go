@@ -99,6 +99,7 @@ func (g *Group) applyMemberChange(e *pb.Entry) {
 		return // the members were forced while it was under way
 	}
 	g.journal.version, g.journal.members = version, g.node.ApplyConfChange(&change)
+	g.sendHeldBack() // the change may be an earlier leader's, of which sendOrHold knew nothing
 	// A replica that was removed may be erased. After a restart, this one must not wait for its vote.
 	g.saving++
 	g.journal.checkpoint(func() { g.saving-- })

@@ -200,8 +200,8 @@ func TestSimulation(t *testing.T) {
 	require.Positive(t, installs)
 }
 
-func sleepingWorld(t *testing.T, seed uint64) *world {
-	w := newWorld(t, seed, 3, 3)
+func sleepingWorld(t *testing.T) *world {
+	w := newWorld(t, 1, 3, 3)
 	require.LessOrEqual(t, w.await("a leader", func() bool { return w.leader() != nil }), 1)
 	require.Equal(t, w.nodes[1], w.leader(), "the first founder leads")
 	w.await("sleep", func() bool {
@@ -211,13 +211,13 @@ func sleepingWorld(t *testing.T, seed uint64) *world {
 }
 
 func TestSleepingGroupElectsAtOnceWhenItsLeaderDies(t *testing.T) {
-	w := sleepingWorld(t, 1)
+	w := sleepingWorld(t)
 	w.leader().crash()
 	require.LessOrEqual(t, w.await("a new leader", func() bool { return w.leader() != nil }), 1)
 }
 
 func TestReturningFollowerStartsNoElection(t *testing.T) {
-	w := sleepingWorld(t, 1)
+	w := sleepingWorld(t)
 	term := w.newestTerm()
 	w.nodes[2].crash()
 	w.leader().propose(0, 1)
@@ -231,7 +231,7 @@ func TestReturningFollowerStartsNoElection(t *testing.T) {
 }
 
 func TestMinorityCommitsNothing(t *testing.T) {
-	w := sleepingWorld(t, 1)
+	w := sleepingWorld(t)
 	alone := w.leader()
 	alone.relink(func() { alone.cutOff = true })
 	alone.propose(0, 1)
@@ -240,7 +240,7 @@ func TestMinorityCommitsNothing(t *testing.T) {
 }
 
 func TestEntriesThatCanWaitShareTheNextRoundOrTick(t *testing.T) {
-	w := sleepingWorld(t, 1)
+	w := sleepingWorld(t)
 	leader, follower := w.leader().group, w.nodes[2].shelf
 	leader.Do(func() { leader.ProposeLater([]byte{0}) })
 	w.settle()

@@ -34,8 +34,13 @@ func (s Service[Q, A]) Serve(t *transport.Transport, answer func(Q) (A, error)) 
 }
 
 // Ask puts the question to one node, which may be this one.
-func (s Service[Q, A]) Ask(ctx context.Context, t *transport.Transport, node metadata.ID, question Q) (answer A, err error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+func (s Service[Q, A]) Ask(ctx context.Context, t *transport.Transport, node metadata.ID, question Q) (A, error) {
+	return s.AskWithin(ctx, t, node, question, 0)
+}
+
+// AskWithin is Ask for a question whose answer may take some time to work out.
+func (s Service[Q, A]) AskWithin(ctx context.Context, t *transport.Transport, node metadata.ID, question Q, work time.Duration) (answer A, err error) {
+	ctx, cancel := context.WithTimeout(ctx, work+timeout)
 	defer cancel()
 	data, err := json.Marshal(question)
 	if err == nil {

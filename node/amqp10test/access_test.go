@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"testing"
 
 	"github.com/Azure/go-amqp"
@@ -117,6 +118,7 @@ func TestEachOperationNeedsItsPermission(t *testing.T) {
 		"publish":          {"write", sending("/queues/"+queue, nil)},
 		"relay":            {"write", sending("", &amqp.MessageProperties{To: new("/queues/" + queue)})},
 		"impersonate":      {"", sending("/queues/"+queue, &amqp.MessageProperties{UserID: []byte("guest")})},
+		"long user-id":     {"", sending("/queues/"+queue, &amqp.MessageProperties{UserID: []byte(strings.Repeat("g", 256))})},
 		"consume":          {"read", receiving("/queues/" + queue)},
 		"dynamic source":   {"configure", receiving("")},
 		"older address":    {"configure", sending("/queue/"+uniqueName(), nil)},

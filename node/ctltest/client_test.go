@@ -15,9 +15,6 @@ import (
 	"github.com/warrenmq/warren/node/internal/testnode"
 )
 
-// patience bounds every wait. It is long because only a failing test uses it up.
-const patience = time.Minute
-
 func TestMain(m *testing.M) { testnode.Main(m) }
 
 // operator uses ctl on a node. The node is a process; ctl is one only where a test is about that.

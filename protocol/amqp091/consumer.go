@@ -2,6 +2,7 @@ package amqp091
 
 import (
 	"github.com/warrenmq/warren/protocol"
+	"github.com/warrenmq/warren/protocol/sockets"
 	"github.com/warrenmq/warren/protocol/wire091"
 	"github.com/warrenmq/warren/storage/queue"
 )
@@ -46,7 +47,7 @@ func (s *consumer) start() error {
 	if s.autoAck || ch.shared.limit == 0 {
 		s.credit = queue.Unlimited
 	}
-	credit := queue.Credit{Messages: s.credit, Bytes: s.refill(), Wait: true}
+	credit := queue.Credit{Messages: s.credit, Bytes: s.refill(sockets.NarrowWindow), Wait: true}
 	c.mutex.Unlock()
 	return c.socket.Fetch(func() {
 		s.Grant(credit)
@@ -69,10 +70,9 @@ func (s *consumer) unregister() {
 func (s *consumer) refillDue() bool { return s.spent > s.window/4 }
 
 // refill returns the byte credit to grant once the outbox is written, which also
-// moves the consumer to its present share of the window. It needs the connection's mutex.
-func (s *consumer) refill() int64 {
-	c := s.channel.connection
-	window := max(c.socket.DeliveryWindow()/int64(max(c.consumerCount, 1)), minConsumerWindow)
+// moves the consumer to its present share of its connection's window. It needs the connection's mutex.
+func (s *consumer) refill(shared int64) int64 {
+	window := max(shared/int64(max(s.channel.connection.consumerCount, 1)), minConsumerWindow)
 	credit := s.spent + window - s.window
 	s.window, s.spent = window, 0
 	return credit

@@ -93,7 +93,7 @@ func (c *connection) write() {
 		}
 		c.out, c.beingWritten, c.wroteRecently, grants = outbox{}, batch.size(), true, grants[:0]
 		for _, debtor := range batch.debtors {
-			grants = append(grants, grant{debtor.Subscription, queue.Credit{Bytes: debtor.refill()}})
+			grants = append(grants, grant{debtor.Subscription, queue.Credit{Bytes: debtor.refill(c.socket.DeliveryWindow())}})
 		}
 		c.mutex.Unlock()
 

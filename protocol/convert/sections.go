@@ -34,6 +34,9 @@ func (d *Decoder) convertPropertiesSection(view *wire10.Message, p *wire091.Prop
 	p[wire091.MessageID] = d.convertID(fields[wire10.MessageID], "x-message-id")
 	p[wire091.CorrelationID] = d.convertID(fields[wire10.CorrelationID], "x-correlation-id")
 	p[wire091.UserID], p[wire091.AppID] = shortBytes(fields[wire10.UserID]), shortBytes(fields[wire10.GroupID])
+	if user := fields[wire10.UserID]; d.Untrusted && len(user.Data) > maxShortString {
+		p[wire091.UserID] = user.Data[:maxShortString] // left out, it would escape the check against the sender's name
+	}
 	p[wire091.ContentType], p[wire091.ContentEncoding] = shortBytes(fields[wire10.ContentType]), shortBytes(fields[wire10.ContentEncoding])
 	replyTo := fields[wire10.ReplyTo]
 	if escaped, isQueue := bytes.CutPrefix(replyTo.Text(), []byte(queueAddress)); isQueue {

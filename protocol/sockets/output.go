@@ -51,8 +51,8 @@ func (s *Socket) NoteUnwritten(bytes int) {
 // MayFetch reports whether there is memory for more deliveries. Any goroutine may call it.
 func (s *Socket) MayFetch() bool { return s.set.output.used.Load() <= s.set.options.Budget }
 
-// DeliveryWindow is the byte credit for a connection's consumers: all that it can tie up if it
-// stops reading. A wide one covers the round trip to a replicated queue. It narrows when the
+// DeliveryWindow is the byte credit that a connection's consumers share, once they have shown
+// that they read. A wide one covers the round trip to a replicated queue. It narrows when the
 // windows of all connections would take over a quarter of the budget. Any goroutine may call it.
 func (s *Socket) DeliveryWindow() int64 {
 	return min(max(s.set.options.Budget/4/max(s.set.size.Load(), 1), NarrowWindow), wideWindow)

@@ -12,7 +12,10 @@ import (
 )
 
 // The flags that name the file and the data directory.
-const FileFlag, DataDirFlag = "config", "data-dir"
+const (
+	FileFlag    = "config"
+	DataDirFlag = "data-dir"
+)
 
 // assignment is one value for one key.
 type assignment struct {

@@ -33,6 +33,7 @@ func maintain(r *request, drained bool) (any, error) {
 	ctx, release := r.waiting()
 	defer release()
 	deadline, _ := ctx.Deadline()
-	_, err = askMaintain.Ask(r.ctx, r.Cluster.Transport, member.ID, maintenance{drained, time.Until(deadline)})
+	patience := time.Until(deadline)
+	_, err = askMaintain.AskWithin(r.ctx, r.Cluster.Transport, member.ID, maintenance{drained, patience}, patience)
 	return nil, refusalOf(err)
 }

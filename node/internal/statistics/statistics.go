@@ -167,7 +167,7 @@ type measurer func(subject, Figures) Measure
 
 // survey notes everything on this node that has a history.
 func (c *Collector) survey(note func(subject, Figures)) {
-	measure := func(s subject, figures Figures) Measure { note(s, figures); return Measure{} }
+	measure := measurer(func(s subject, figures Figures) Measure { note(s, figures); return Measure{} })
 	c.sum(measure, note)
 	c.exchanges(func(Name) bool { return true }, measure)
 	c.connections("", measure, func(string) measurer { return measure })
