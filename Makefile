@@ -39,10 +39,11 @@ test: $(TEST_BINARY) ## Run the tests
 	$(if $(RACE),,@echo "No C compiler: testing without the race detector.")
 	$(TEST) $$(go list ./... | grep -v /clustertest)
 
-test-cluster: $(TEST_BINARY) ## Kill and freeze clusters, and repeat the black-box tests on one
+test-cluster: $(TEST_BINARY) ## Kill and freeze clusters, and repeat the black-box tests on one and on the segment engine
 	$(TEST) ./node/clustertest
 	for type in classic quorum; do \
 	  CGO_ENABLED=0 WARREN_TEST_CLUSTER=1 WARREN_TEST_QUEUE_TYPE=$$type go test $(QUICK) -vet=off $(ARGS) ./node/blackbox || exit; done
+	CGO_ENABLED=0 WARREN_TEST_ENGINE=segment go test $(QUICK) -vet=off $(ARGS) ./node/blackbox
 
 chaos: ## Put clusters through seeded faults and check the promise (Linux, root); ARGS="-seed 7 -seeds 50"
 	@mkdir -p .tools/chaos
