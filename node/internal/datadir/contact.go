@@ -1,5 +1,11 @@
 package datadir
 
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+)
+
 // ContactFile holds a [Contact] as JSON while the node runs. Only its owner may read it.
 const ContactFile = "ctl.json"
 
@@ -10,3 +16,12 @@ type Contact struct {
 	Token string `json:"token"`
 	Node  string `json:"node"`
 }
+
+// LeaveContact writes the [ContactFile].
+func (d *Dir) LeaveContact(contact Contact) error {
+	text, _ := json.Marshal(contact) // strings can always be written
+	return d.WriteFile(ContactFile, text)
+}
+
+// RemoveContact removes the [ContactFile], if there is one.
+func (d *Dir) RemoveContact() error { return os.RemoveAll(filepath.Join(d.Path, ContactFile)) }

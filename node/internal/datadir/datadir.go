@@ -86,7 +86,7 @@ func Open(path, engine string) (*Dir, error) {
 	if err = unix.Flock(int(d.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
 		err = errors.New("it is in use by another warren: stop that one, or choose another directory with --data-dir")
 	} else if err == nil {
-		err = d.checkFormat(engine)
+		err = cmp.Or(d.checkFormat(engine), d.RemoveContact()) // a node that was killed has left its own
 	}
 	if err != nil {
 		d.Close()

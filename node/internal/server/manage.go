@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/warrenmq/warren/cluster/metadata"
@@ -61,13 +58,27 @@ func (s *Server) define(b *broker.Broker) (err error) {
 	return err
 }
 
-// manage opens the HTTP API. It comes last, so that a node that answers is ready.
-func (s *Server) manage(b *broker.Broker, dir *datadir.Dir, alarms *alarm.Monitor) error {
-	c := &s.config
+// entrance is the HTTP API's ports, and the token that `warren ctl` shows there.
+type entrance struct {
+	listeners []net.Listener
+	token     string
+}
+
+// openEntrance comes before the clients' ports, so that ctl finds any node whose port is open.
+// Its requests wait until [Server.manage].
+func (s *Server) openEntrance(dir *datadir.Dir) (entrance, error) {
 	listeners, err := s.listenForHTTP()
 	if err != nil {
-		return err
+		return entrance{}, err
 	}
+	contact := datadir.Contact{URL: loopbackURL(listeners[len(listeners)-1]), Token: rand.Text(), Node: s.Name}
+	s.closers = append(s.closers, dir.RemoveContact)
+	return entrance{listeners, contact.Token}, dir.LeaveContact(contact)
+}
+
+// manage serves the HTTP API. It comes last, so that a node that answers is ready.
+func (s *Server) manage(b *broker.Broker, dir *datadir.Dir, alarms *alarm.Monitor, at entrance) error {
+	c := &s.config
 	node := statistics.Node{Name: s.Name, Version: Version(), DataDir: dir.Path, Engine: dir.Engine, TotalMemory: totalMemory(c)}
 	collector := statistics.Start(statistics.Options{Broker: b, Cluster: s.cluster, Streams: s.streams.Connections, Describe: func() statistics.Node {
 		now := node
@@ -80,7 +91,7 @@ func (s *Server) manage(b *broker.Broker, dir *datadir.Dir, alarms *alarm.Monito
 	}
 
 	api := management.NewServer(management.Options{
-		Broker: b, Cluster: s.cluster, Statistics: collector, Logger: s.logger, NodeName: s.Name, Version: Version(), Token: rand.Text(),
+		Broker: b, Cluster: s.cluster, Statistics: collector, Logger: s.logger, NodeName: s.Name, Version: Version(), Token: at.token,
 		PathPrefix: c.Management.PathPrefix, MaxBodySize: c.Management.MaxBodySize, MaxMessageSize: int(c.MaxMessageSize), FrameMax: int(c.FrameMax),
 		SetDrained: func(ctx context.Context, drained bool) error { return s.setDrained(ctx, b, drained) },
 		Hashing:    c.Hashing,
@@ -94,10 +105,10 @@ func (s *Server) manage(b *broker.Broker, dir *datadir.Dir, alarms *alarm.Monito
 		},
 	})
 	s.onClose(api.Close)
-	for _, listener := range listeners {
+	for _, listener := range at.listeners {
 		api.Serve(listener)
 	}
-	return s.leaveContact(dir, datadir.Contact{URL: loopbackURL(listeners[len(listeners)-1]), Token: api.Token, Node: s.Name})
+	return nil
 }
 
 // listenForHTTP opens the configured ports. The last listener can be reached on loopback, for `warren ctl`.
@@ -143,10 +154,4 @@ func (s *Server) listeners() (listeners []statistics.Listener) {
 	}
 	slices.SortFunc(listeners, func(a, b statistics.Listener) int { return cmp.Compare(a.Protocol, b.Protocol) })
 	return listeners
-}
-
-func (s *Server) leaveContact(dir *datadir.Dir, contact datadir.Contact) error {
-	text, _ := json.Marshal(contact)                                              // strings can always be written
-	s.onClose(func() { os.Remove(filepath.Join(dir.Path, datadir.ContactFile)) }) // one that stays behind leads nowhere
-	return dir.WriteFile(datadir.ContactFile, text)
 }

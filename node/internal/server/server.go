@@ -150,6 +150,10 @@ func (s *Server) assemble(ctx context.Context) error {
 	if err := s.define(b); err != nil {
 		return err
 	}
+	entrance, err := s.openEntrance(dir)
+	if err != nil {
+		return err
+	}
 	s.sockets = sockets.NewSet(sockets.Options{Logger: s.logger, Budget: MemoryWatermark(c) / 8, MaxMessageSize: int(c.MaxMessageSize)})
 	if err := s.listenForStreams(b); err != nil {
 		return err
@@ -157,7 +161,7 @@ func (s *Server) assemble(ctx context.Context) error {
 	if err := s.listen(b); err != nil {
 		return err
 	}
-	return s.manage(b, dir, alarms)
+	return s.manage(b, dir, alarms, entrance)
 }
 
 func (s *Server) logins() protocol.Logins {
