@@ -31,7 +31,8 @@ lose_majority_of_orders() {
   until warren ctl add_member orders warren@a.example; do sleep 0.05; done # it must first erase its old replica
   warren ctl delete_member orders warren@d.example
   kill -KILL "${pids[b]}" "${pids[c]}"
-  until warren ctl quorum_status orders >printed && ! printed leader && ! printed follower && warren ctl set_cluster_name survivors; do sleep 0.05; done
+  until warren ctl quorum_status orders >printed && ! printed leader && printed b.example down && printed c.example down; do sleep 0.05; done
+  until warren ctl set_cluster_name survivors; do sleep 0.05; done
 }
 
 restart_first() {
