@@ -52,7 +52,8 @@ var scenes = map[string]map[string]scene{
 			before: `warren serve --bind 127.0.0.1
 				RABBITMQ_DEFAULT_USER=admin RABBITMQ_DEFAULT_PASS=secret warren serve --data-dir rabbit --bind 127.0.0.6
 				warren ctl --data-dir rabbit declare queue orders; warren ctl --data-dir rabbit publish orders moved`,
-			after: "warren ctl get orders >printed; printed moved",
+			after: `warren import; warren import --messages; warren import --messages >printed; printed Moved 0 messages.
+				warren ctl get orders >printed; printed moved`,
 		},
 	},
 	"operations.md": {
