@@ -90,6 +90,7 @@ func (s *consumer) Deliver(deliveries []queue.Delivery) {
 		ch.shared.unacked += int64(len(deliveries))
 	}
 	s.credit -= int64(len(deliveries))
+	deliver := wire091.Deliver{ConsumerTag: s.tag}
 	for i := range deliveries {
 		d := &deliveries[i]
 		ch.lastTag++
@@ -97,7 +98,7 @@ func (s *consumer) Deliver(deliveries []queue.Delivery) {
 			record.number = d.Number
 			ch.unacked.Add(ch.lastTag, record)
 		}
-		deliver := wire091.Deliver{ConsumerTag: s.tag, Tag: ch.lastTag, Redelivered: d.Redelivered, Exchange: d.Exchange, Key: d.RoutingKey}
+		deliver.Tag, deliver.Redelivered, deliver.Exchange, deliver.Key = ch.lastTag, d.Redelivered, d.Exchange, d.RoutingKey
 		c.out.bytes = deliver.Append(c.out.bytes, ch.number)
 		c.out.appendStored(ch.number, &d.Message, c.frameMax)
 		s.spent += d.Cost

@@ -92,11 +92,12 @@ type Header struct {
 
 // Decode reads a header frame.
 func (h *Header) Decode(frame *Frame) error {
-	r := reader{rest: frame.Payload}
-	h.Class = r.uint16()
-	r.take(2) // the unused weight
-	h.BodySize, h.Properties = r.uint64(), r.rest
-	return r.err
+	b := frame.Payload // the class, an unused weight, and the size
+	if len(b) < 12 {
+		return errShort
+	}
+	h.Class, h.BodySize, h.Properties = binary.BigEndian.Uint16(b), binary.BigEndian.Uint64(b[4:]), b[12:]
+	return nil
 }
 
 // AppendHeader appends the header frame of a message.

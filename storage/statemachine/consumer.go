@@ -54,10 +54,11 @@ func (m *Machine) Subscribe(options queue.SubscribeOptions) (ConsumerID, error) 
 func (m *Machine) Get(step *Step, autoAck bool) {
 	m.Touch(step)
 	m.expire(step)
-	if ref, found := m.next(step); found {
+	var ref Ref
+	if m.next(step, &ref) {
 		c := m.addConsumer(queue.SubscribeOptions{AutoAck: autoAck})
 		c.cancelled = true
-		m.hand(step, c, ref)
+		m.hand(step, c, &ref)
 		m.review(step, c)
 	}
 }

@@ -4,13 +4,10 @@ import "github.com/warrenmq/warren/storage/codec"
 
 // dispatch gives out ready messages until they, or the consumers' credit, run out.
 func (m *Machine) dispatch(step *Step) {
-	for m.ready.count > 0 && len(m.able) > 0 {
-		ref, found := m.next(step)
-		if !found {
-			return
-		}
+	var ref Ref
+	for len(m.able) > 0 && m.next(step, &ref) {
 		c := m.able[0]
-		m.hand(step, c, ref)
+		m.hand(step, c, &ref)
 		m.turn++
 		c.turn = m.turn
 		m.review(step, c)
@@ -18,33 +15,32 @@ func (m *Machine) dispatch(step *Step) {
 }
 
 // next takes the first ready message that is not lost.
-func (m *Machine) next(step *Step) (ref Ref, found bool) {
+func (m *Machine) next(step *Step, ref *Ref) (found bool) {
 	for m.ready.count > 0 {
-		if ref = m.ready.pop(); step.Bodies == nil || !step.Bodies.Lost(ref.ID) {
-			return ref, true
+		if m.ready.pop(ref); step.Bodies == nil || !step.Bodies.Lost(ref.ID) {
+			return true
 		}
 		m.remove(step, ref.ID, 0)
 	}
-	return ref, false
+	return false
 }
 
-// delivery describes a message as it would be delivered now.
-func (m *Machine) delivery(ref *Ref) Delivery {
-	return Delivery{
-		ID: ref.ID, Cost: ref.cost(), Redelivered: ref.Deliveries > 0 || ref.ID < m.suspectBelow,
-		Count: ref.attempts() * uint32(codec.Flag(m.settings.CountDeliveries)),
-	}
+// describeDelivery says how a message would be delivered now.
+func (m *Machine) describeDelivery(d *Delivery, ref *Ref) {
+	d.ID, d.Cost, d.Redelivered = ref.ID, ref.cost(), ref.Deliveries > 0 || ref.ID < m.suspectBelow
+	d.Count = ref.attempts() * uint32(codec.Flag(m.settings.CountDeliveries))
 }
 
-func (m *Machine) hand(step *Step, c *consumer, ref Ref) {
+func (m *Machine) hand(step *Step, c *consumer, ref *Ref) {
 	c.delivered++
 	c.messages--
 	c.bytes -= ref.cost()
-	delivery := m.delivery(&ref)
+	step.Deliveries = append(step.Deliveries, Delivery{})
+	delivery := &step.Deliveries[len(step.Deliveries)-1]
+	m.describeDelivery(delivery, ref)
 	if delivery.Consumer, delivery.Number = c.id, c.delivered; c.claims {
 		delivery.Count = 0
 	}
-	step.Deliveries = append(step.Deliveries, delivery)
 	if c.AutoAck {
 		m.remove(step, ref.ID, 0)
 		return
@@ -52,7 +48,7 @@ func (m *Machine) hand(step *Step, c *consumer, ref Ref) {
 	if !c.claims && ref.attempts() < released-1 {
 		ref.Deliveries++
 	}
-	c.unsettled.Add(c.delivered, ref)
+	c.unsettled.Add(c.delivered, *ref)
 	m.checkedOut, m.checkedOutBytes = m.checkedOut+1, m.checkedOutBytes+int64(ref.BodySize)
 }
 

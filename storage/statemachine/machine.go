@@ -123,7 +123,8 @@ func (m *Machine) Enqueue(step *Step, batch message.Batch) {
 	var msg message.Message
 	for i := range batch.Len() {
 		batch.View(i, &msg)
-		ref := m.describe(m.nextID, step.Now, &msg)
+		var ref Ref
+		m.describe(&ref, m.nextID, step.Now, &msg)
 		m.nextID++
 		key, keyed := Key{}, false
 		if m.settings.Deduplicate {
@@ -144,19 +145,15 @@ func (m *Machine) Enqueue(step *Step, batch message.Batch) {
 	m.serve(step)
 }
 
-// describe returns the reference that the queue keeps for a message.
-func (m *Machine) describe(id uint64, enqueued Time, msg *message.Message) Ref {
-	ref := Ref{
-		ID: id, Enqueued: enqueued, BodySize: uint32(len(msg.Body)),
-		Envelope: uint16(min(msg.EnvelopeSize()/envelopeUnit, math.MaxUint16)),
-		Priority: m.level(msg.Priority),
-	}
+// describe fills in an empty reference, which is what the queue keeps for a message.
+func (m *Machine) describe(ref *Ref, id uint64, enqueued Time, msg *message.Message) {
+	ref.ID, ref.Enqueued, ref.BodySize, ref.Priority = id, enqueued, uint32(len(msg.Body)), m.level(msg.Priority)
+	ref.Envelope = uint16(min(msg.EnvelopeSize()/envelopeUnit, math.MaxUint16))
 	if m.settings.Delays {
 		ref.Due = expiry(enqueued, min(max(msg.Delay(), 0), queue.MaxMillis))
 	} else if msg.HasTTL {
 		ref.Expires = expiry(enqueued, msg.TTL)
 	}
-	return ref
 }
 
 func (m *Machine) level(priority uint8) uint8 {
@@ -175,7 +172,7 @@ func (m *Machine) Purge(step *Step) int {
 	m.expire(step)
 	count := m.ready.count + len(m.waiting)
 	for m.ready.count > 0 {
-		m.remove(step, m.ready.pop().ID, 0)
+		m.remove(step, m.ready.popID(), 0)
 	}
 	slices.SortFunc(m.waiting, func(a, b Ref) int { return cmp.Compare(a.ID, b.ID) })
 	for _, ref := range m.waiting {
@@ -221,7 +218,7 @@ func (m *Machine) serve(step *Step) {
 	m.dispatch(step)
 	m.expire(step)
 	for m.settings.Overflow == queue.DropHead && m.overLimit(0, 0) {
-		m.kill(step, m.ready.pop().ID, queue.OverLimit)
+		m.kill(step, m.ready.popID(), queue.OverLimit)
 	}
 	m.tellStarving(step)
 }

@@ -14,7 +14,8 @@ const (
 	pageSize = 512
 )
 
-// Ref is all that the machine knows of a message.
+// Ref is all that the machine knows of a message. On a message's path it is filled in through
+// a pointer: copying one whose narrow fields were just written stalls the processor.
 type Ref struct {
 	ID       uint64
 	Enqueued Time
@@ -74,16 +75,19 @@ func (p *page) before(other *page) bool { return p.deadline < other.deadline }
 
 func (p *page) id(i int) uint64 { return p.baseID + uint64(p.slots[i].id) }
 
-func (p *page) ref(i int) Ref {
-	s := p.slots[i]
-	ref := Ref{
-		ID: p.id(i), Enqueued: p.baseTime + Time(s.enqueued),
-		BodySize: s.bodySize, Envelope: s.envelope, Priority: p.priority,
-	}
+func (p *page) ref(i int) (ref Ref) {
+	p.load(i, &ref)
+	return ref
+}
+
+func (p *page) load(i int, ref *Ref) {
+	s := &p.slots[i]
+	*ref = Ref{}
+	ref.ID, ref.Enqueued = p.id(i), p.baseTime+Time(s.enqueued)
+	ref.BodySize, ref.Envelope, ref.Priority = s.bodySize, s.envelope, p.priority
 	if p.extras != nil {
 		ref.Expires, ref.Deliveries = p.extras[i].expires, p.extras[i].deliveries
 	}
-	return ref
 }
 
 // accepts reports whether the page has room for the reference and can express it.

@@ -18,7 +18,8 @@ func (m *Machine) Peek(window queue.Window, view func(id uint64, m *message.Mess
 			return false
 		}
 		next.Detach()
-		delivery := m.delivery(&ref)
+		var delivery Delivery
+		m.describeDelivery(&delivery, &ref)
 		delivery.Complete(&next.Delivery)
 		behind, size = behind-1, size+int(next.Cost)
 		next.Behind = behind
@@ -60,7 +61,7 @@ func (m *Machine) serveClaim(step *Step, c *consumer) {
 				_, claimed := slices.BinarySearch(ids, ref.ID)
 				if claimed {
 					m.ready.count, m.ready.bytes = m.ready.count-1, m.ready.bytes-int64(ref.BodySize)
-					m.hand(step, c, ref)
+					m.hand(step, c, &ref)
 				}
 				return !claimed
 			})

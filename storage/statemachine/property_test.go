@@ -235,7 +235,8 @@ func TestReadySetKeepsOrderWhenIdsAndTimesExceedAPage(t *testing.T) {
 	}
 	var got []Ref
 	for ready.count > 0 {
-		got = append(got, ready.pop())
+		got = append(got, Ref{})
+		ready.pop(&got[len(got)-1])
 	}
 	same(t, "references", want, got)
 }

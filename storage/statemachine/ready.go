@@ -83,11 +83,17 @@ func (r *readySet) pageFor(l *level, ref *Ref) *page {
 	return p
 }
 
+func (r *readySet) popID() uint64 {
+	var ref Ref
+	r.pop(&ref)
+	return ref.ID
+}
+
 // pop removes the first message. There must be one.
-func (r *readySet) pop() Ref {
+func (r *readySet) pop(ref *Ref) {
 	l := &r.levels[0]
 	p := l.pages[0]
-	ref := p.ref(0)
+	p.load(0, ref)
 	r.count--
 	r.bytes -= int64(ref.BodySize)
 	if p.dropFirst(); len(p.slots) == 0 {
@@ -97,7 +103,6 @@ func (r *readySet) pop() Ref {
 			r.levels = slices.Delete(r.levels, 0, 1)
 		}
 	}
-	return ref
 }
 
 func (r *readySet) all(yield func(*Ref) bool) {

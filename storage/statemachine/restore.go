@@ -48,7 +48,9 @@ func (m *Machine) Recall(id uint64, enqueued Time, msg *message.Message) Ref {
 			m.remember(id, key, enqueued)
 		}
 	}
-	return m.describe(id, enqueued, msg)
+	var ref Ref
+	m.describe(&ref, id, enqueued, msg)
+	return ref
 }
 
 // Resume ends a series of calls to Restore.
