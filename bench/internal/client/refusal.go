@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/warrenmq/warren/protocol/wirestream"
 )
@@ -37,5 +38,12 @@ func RefusedForGood(err error) bool {
 	}
 	const connectionForced, notFound, internalError = 320, 404, 541
 	r, ok := errors.AsType[*Refusal](err)
-	return ok && r.Code != connectionForced && r.Code != notFound && r.Code != internalError
+	return ok && r.Code != connectionForced && r.Code != notFound && r.Code != internalError && !LacksReplica(err)
+}
+
+// LacksReplica reports whether RabbitMQ refused a stream's consumer for want of a replica
+// on its node, as it may for a moment after the stream is declared or has changed its leader.
+func LacksReplica(err error) bool {
+	r, ok := errors.AsType[*Refusal](err)
+	return ok && strings.Contains(r.Text, "does not have a running replica")
 }

@@ -95,7 +95,11 @@ func (r *run) connectAll(ctx context.Context) error {
 		return nil
 	}
 	for _, c := range r.consumers {
-		if err := c.connect(ctx); err != nil {
+		err := c.connect(ctx)
+		if client.LacksReplica(err) {
+			err = c.reconnect(ctx)
+		}
+		if err != nil {
 			return fmt.Errorf("start a consumer: %w", err)
 		}
 	}
