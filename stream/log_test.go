@@ -79,6 +79,16 @@ func TestUncommittedChunkIsNeverRead(t *testing.T) {
 	c.awaitEqualBytes(1, 2, 3)
 }
 
+func TestReaderOfADeposedLeaderStartsWhereItAsks(t *testing.T) {
+	c := startCluster(t, smallSegments())
+	c.fill(4, 0, 10)
+	old := c.leader()
+	c.nodes[old].Cut()
+	c.fill(4, 10, 100)
+	go c.nodes[old].Heal() // until then it takes itself for the leader of ten messages
+	require.Equal(t, numbered(50, 100), c.reader(old, offsetlog.Start{Origin: offsetlog.Offset, Offset: 50}).until(100))
+}
+
 func TestSequencesAndOffsetsOutliveLeadersAndRetention(t *testing.T) {
 	settings := smallSegments()
 	settings.MaxBytes = 4000
