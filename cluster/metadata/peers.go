@@ -4,9 +4,11 @@ import (
 	"crypto/tls"
 	"errors"
 	"log/slog"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 
 	etcdtransport "go.etcd.io/etcd/client/pkg/v3/transport"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/etcdhttp"
@@ -30,19 +32,32 @@ func writeCredentials(dir string, keys *secret.Secret) (etcdtransport.TLSInfo, e
 	return info, errors.Join(faults...)
 }
 
-// servePeers stands in for etcd's own listener, for the sake of [misdelivery].
+// servePeers stands in for etcd's own listener, for the sake of [misdelivery] and [peerStreams].
 func (s *Store) servePeers(credentials etcdtransport.TLSInfo) error {
 	credentials.Logger = s.etcd.GetLogger()
-	listener, err := etcdtransport.NewTimeoutListener(s.options.Peering.Listen, peerScheme, &credentials, rafthttp.ConnReadTimeout, rafthttp.ConnWriteTimeout)
+	secured, err := credentials.ServerConfig()
 	if err != nil {
 		return err
 	}
+	plain, err := net.Listen("tcp", s.options.Peering.Listen)
+	if err != nil {
+		return err
+	}
+	listener, streams := tls.NewListener(peerListener{plain.(*net.TCPListener)}, secured), &peerStreams{open: make(map[peerConn]*peerStream)}
+	s.options.Peering.Transport.Watch(func(node uint64, up bool) {
+		if member := s.member(ID(node)); member != nil {
+			streams.noteLink(member.ID, up)
+		}
+	})
 	handler := etcdhttp.NewPeerHandler(s.etcd.GetLogger(), s.etcd.Server)
 	s.peers = &http.Server{
-		ErrorLog: slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelDebug),
+		ErrorLog:    slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelDebug),
+		ConnContext: withPeerConn,
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == rafthttp.RaftPrefix || r.URL.Path == rafthttp.RaftSnapshotPrefix {
 				w = misdelivery{w}
+			} else if strings.HasPrefix(r.URL.Path, rafthttp.RaftStreamPrefix) {
+				defer streams.track(r)()
 			}
 			handler.ServeHTTP(w, r)
 		}),

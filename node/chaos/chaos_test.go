@@ -66,6 +66,16 @@ func TestPowerCuts(t *testing.T) {
 	})
 }
 
+// TCP doubles its wait between attempts, so a connection that has been silent for 28 s stays so for 23 s more.
+func TestServiceReturnsAtOnceAfterALongPartition(t *testing.T) {
+	t.Parallel()
+	l := startLoad(startCluster(t, setup{size: 3, engine: engineFor(*firstSeed)}), *firstSeed)
+	l.isolate(int(*firstSeed % 3))
+	rest(l.running, 28*time.Second)
+	l.recover()
+	l.finish()
+}
+
 // TestRollingRestart is not parallel, as it measures time.
 func TestRollingRestart(t *testing.T) {
 	l := startLoad(startCluster(t, setup{size: 3, engine: engineFor(*firstSeed)}), *firstSeed)

@@ -1,0 +1,86 @@
+package metadata
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"go.etcd.io/etcd/client/pkg/v3/types"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/rafthttp"
+)
+
+// peerStreams holds the connections on which this member sends to others. etcd sits out a partition on them,
+// and TCP then stays silent for about as long again. So they are reset once their peer can hear that, and it dials anew.
+type peerStreams struct {
+	mutex sync.Mutex
+	open  map[peerConn]*peerStream
+}
+
+type peerStream struct {
+	member types.ID
+	// suspect is set when the link to the member falls.
+	suspect bool
+}
+
+type peerConnKey struct{}
+
+// withPeerConn is the ConnContext that [peerStreams.track] needs.
+func withPeerConn(ctx context.Context, conn net.Conn) context.Context {
+	return context.WithValue(ctx, peerConnKey{}, conn.(*tls.Conn).NetConn())
+}
+
+// track holds the connection of a request for a stream, until release.
+func (p *peerStreams) track(r *http.Request) (release func()) {
+	conn := r.Context().Value(peerConnKey{}).(peerConn)
+	member, _ := types.IDFromString(r.Header.Get("X-Server-From")) // etcd refuses a request from no member
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.open[conn] = &peerStream{member: member}
+	return func() {
+		p.mutex.Lock()
+		defer p.mutex.Unlock()
+		delete(p.open, conn)
+	}
+}
+
+func (p *peerStreams) noteLink(member types.ID, up bool) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	for conn, stream := range p.open {
+		switch {
+		case stream.member != member:
+		case !up:
+			stream.suspect = true
+		case stream.suspect:
+			_ = conn.SetLinger(0) // an orderly close would queue behind what is unsent
+			conn.Close()
+		}
+	}
+}
+
+// peerListener accepts [peerConn]s.
+type peerListener struct{ *net.TCPListener }
+
+func (l peerListener) Accept() (net.Conn, error) {
+	conn, err := l.AcceptTCP()
+	if err != nil {
+		return nil, err
+	}
+	return peerConn{conn}, nil
+}
+
+// peerConn bounds each read and write, as etcd expects. Its own type for that hides the socket.
+type peerConn struct{ *net.TCPConn }
+
+func (c peerConn) Read(b []byte) (int, error) {
+	_ = c.SetReadDeadline(time.Now().Add(rafthttp.ConnReadTimeout)) // if this fails, so does the read
+	return c.TCPConn.Read(b)
+}
+
+func (c peerConn) Write(b []byte) (int, error) {
+	_ = c.SetWriteDeadline(time.Now().Add(rafthttp.ConnWriteTimeout)) // likewise
+	return c.TCPConn.Write(b)
+}
