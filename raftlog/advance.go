@@ -8,6 +8,12 @@ import (
 // Leading reports whether the machine was last told that it leads.
 func (g *Group) Leading() bool { return g.ledTerm != 0 }
 
+// Alone reports whether the group has no other member, not even one that is catching up.
+// Only then is a leader sure to have no successor.
+func (g *Group) Alone() bool {
+	return len(g.journal.members.Voters)+len(g.journal.members.Learners) == 1
+}
+
 // advance does what the turn's mail has made necessary.
 func (g *Group) advance() {
 	g.noteStatus()

@@ -117,7 +117,11 @@ func (c *cluster) await(condition func() bool) {
 func (c *cluster) leader() (leader int) {
 	c.await(func() bool {
 		for leader = 1; leader <= 3; leader++ {
-			if _, leads := c.nodes[leader].replica.known(); leads {
+			r := c.nodes[leader].replica
+			r.mutex.Lock()
+			leads := r.leads
+			r.mutex.Unlock()
+			if leads {
 				return true
 			}
 		}

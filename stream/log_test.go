@@ -79,13 +79,26 @@ func TestUncommittedChunkIsNeverRead(t *testing.T) {
 	c.awaitEqualBytes(1, 2, 3)
 }
 
-func TestReaderOfADeposedLeaderStartsWhereItAsks(t *testing.T) {
-	c := startCluster(t, smallSegments())
+// deposeLeader returns a node that for a moment takes itself for the leader of 10 messages, where there are 100.
+func deposeLeader(t *testing.T) (c *cluster, old int) {
+	c = startCluster(t, smallSegments())
 	c.fill(4, 0, 10)
-	old := c.leader()
+	old = c.leader()
 	c.nodes[old].Cut()
 	c.fill(4, 10, 100)
-	go c.nodes[old].Heal() // until then it takes itself for the leader of ten messages
+	go c.nodes[old].Heal()
+	return c, old
+}
+
+func TestDeposedLeaderCountsWhatItsSuccessorConfirmed(t *testing.T) {
+	c, old := deposeLeader(t)
+	status, err := c.nodes[old].Status(false)
+	require.NoError(t, err)
+	require.Equal(t, 100, status.Ready)
+}
+
+func TestReaderOfADeposedLeaderStartsWhereItAsks(t *testing.T) {
+	c, old := deposeLeader(t)
 	require.Equal(t, numbered(50, 100), c.reader(old, offsetlog.Start{Origin: offsetlog.Offset, Offset: 50}).until(100))
 }
 

@@ -32,10 +32,9 @@ type Replica struct {
 	consumers atomic.Int64
 	closed    chan struct{}
 
-	mutex      sync.Mutex
-	statistics offsetlog.Statistics
-	// current says that this replica leads, so that no other knows of a later commit.
-	current bool
+	mutex        sync.Mutex
+	statistics   offsetlog.Statistics
+	leads, alone bool
 }
 
 // Open recovers a replica, and offers it to the nodes' clients. It leaves the definition's log and machine to this package.
@@ -82,16 +81,17 @@ func (r *Replica) Statistics() offsetlog.Statistics {
 // Consumers returns how many subscriptions read this replica. It does not count bare readers.
 func (r *Replica) Consumers() int { return int(r.consumers.Load()) }
 
+// known returns the statistics, which are current if no other replica can know of a later commit.
 func (r *Replica) known() (statistics offsetlog.Statistics, current bool) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	return r.statistics, r.current
+	return r.statistics, r.leads && r.alone
 }
 
 // show lets other goroutines see what has been applied.
 func (r *Replica) show() {
 	r.mutex.Lock()
-	r.statistics, r.current = r.describe(), r.Leading()
+	r.statistics, r.leads, r.alone = r.describe(), r.Leading(), r.Alone()
 	r.mutex.Unlock()
 	if r.shown != r.applied {
 		r.shown = r.applied

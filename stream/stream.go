@@ -116,19 +116,14 @@ func (s *Stream) StoredOffset(name string) (offset uint64, found bool, err error
 	return s.lookUp(offsetQuery, name)
 }
 
-// Statistics implements [offsetlog.Log]. It takes an entry in the log unless this node
-// leads, and lags only if it has yet to hear of a successor. [Replica.Statistics] is free.
+// Statistics implements [offsetlog.Log]. It covers all that has been confirmed, and for
+// that takes an entry in the log unless this node has the only replica. [Replica.Statistics] is free.
 func (s *Stream) Statistics() (offsetlog.Statistics, error) {
 	if r := s.store.replica(s.id); r != nil {
 		if statistics, current := r.known(); current {
 			return statistics, nil
 		}
 	}
-	return s.agreedStatistics()
-}
-
-// agreedStatistics takes an entry in the log, and so covers all that has been confirmed.
-func (s *Stream) agreedStatistics() (offsetlog.Statistics, error) {
 	numbers, err := s.ask(statisticsQuery, "")
 	if err != nil {
 		return offsetlog.Statistics{}, err
@@ -160,7 +155,7 @@ func (s *Stream) resolve(start offsetlog.Start) (segment.Bound, error) {
 	case start.Origin == offsetlog.Offset && r != nil && start.Offset <= r.Statistics().Next:
 		return segment.Bound{Offset: start.Offset}, nil
 	}
-	statistics, err := s.agreedStatistics()
+	statistics, err := s.Statistics()
 	if errors.Is(err, queue.ErrUnavailable) && r != nil {
 		statistics, err = r.Statistics(), nil
 		if start.Origin == offsetlog.Offset {

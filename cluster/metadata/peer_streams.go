@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"go.etcd.io/etcd/client/pkg/v3/types"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/rafthttp"
 )
 
@@ -20,8 +19,8 @@ type peerStreams struct {
 }
 
 type peerStream struct {
-	member types.ID
-	// suspect is set when the link to the member falls.
+	node ID
+	// suspect is set when the link to the node falls.
 	suspect bool
 }
 
@@ -32,13 +31,12 @@ func withPeerConn(ctx context.Context, conn net.Conn) context.Context {
 	return context.WithValue(ctx, peerConnKey{}, conn.(*tls.Conn).NetConn())
 }
 
-// track holds the connection of a request for a stream, until release.
-func (p *peerStreams) track(r *http.Request) (release func()) {
+// track holds the connection of a node's request for a stream, until release.
+func (p *peerStreams) track(r *http.Request, node ID) (release func()) {
 	conn := r.Context().Value(peerConnKey{}).(peerConn)
-	member, _ := types.IDFromString(r.Header.Get("X-Server-From")) // etcd refuses a request from no member
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.open[conn] = &peerStream{member: member}
+	p.open[conn] = &peerStream{node: node}
 	return func() {
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
@@ -46,12 +44,13 @@ func (p *peerStreams) track(r *http.Request) (release func()) {
 	}
 }
 
-func (p *peerStreams) noteLink(member types.ID, up bool) {
+// noteLink is a watcher of the transport. It must not wait for etcd, which holds its locks while it syncs.
+func (p *peerStreams) noteLink(node uint64, up bool) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	for conn, stream := range p.open {
 		switch {
-		case stream.member != member:
+		case stream.node != ID(node):
 		case !up:
 			stream.suspect = true
 		case stream.suspect:

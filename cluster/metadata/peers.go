@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	etcdtransport "go.etcd.io/etcd/client/pkg/v3/transport"
+	"go.etcd.io/etcd/client/pkg/v3/types"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/etcdhttp"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/rafthttp"
 
@@ -44,11 +45,7 @@ func (s *Store) servePeers(credentials etcdtransport.TLSInfo) error {
 		return err
 	}
 	listener, streams := tls.NewListener(peerListener{plain.(*net.TCPListener)}, secured), &peerStreams{open: make(map[peerConn]*peerStream)}
-	s.options.Peering.Transport.Watch(func(node uint64, up bool) {
-		if member := s.member(ID(node)); member != nil {
-			streams.noteLink(member.ID, up)
-		}
-	})
+	s.options.Peering.Transport.Watch(streams.noteLink)
 	handler := etcdhttp.NewPeerHandler(s.etcd.GetLogger(), s.etcd.Server)
 	s.peers = &http.Server{
 		ErrorLog:    slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelDebug),
@@ -57,13 +54,22 @@ func (s *Store) servePeers(credentials etcdtransport.TLSInfo) error {
 			if r.URL.Path == rafthttp.RaftPrefix || r.URL.Path == rafthttp.RaftSnapshotPrefix {
 				w = misdelivery{w}
 			} else if strings.HasPrefix(r.URL.Path, rafthttp.RaftStreamPrefix) {
-				defer streams.track(r)()
+				defer streams.track(r, s.senderOf(r))()
 			}
 			handler.ServeHTTP(w, r)
 		}),
 	}
 	s.workers.Go(func() { _ = s.peers.Serve(listener) }) // ends with Close
 	return nil
+}
+
+// senderOf returns zero for a request from no member, which etcd refuses.
+func (s *Store) senderOf(r *http.Request) ID {
+	id, _ := types.IDFromString(r.Header.Get("X-Server-From"))
+	if member := s.etcd.Server.Cluster().Member(id); member != nil {
+		return nodeOf(member)
+	}
+	return 0
 }
 
 // misdelivery keeps a sender alive. etcd answers Forbidden to a message for the
