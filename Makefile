@@ -128,6 +128,7 @@ endif
 interop: ## Run Python, PHP, Java and Node.js clients against warren
 	go test -count=1 -tags interop $(ARGS) ./node/blackbox/interop
 
+# Left alone, a fuzzer spends a minute on shrinking each input that reaches new code.
 fuzz: ## Fuzz each decoder for FUZZ_TIME
 	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9]*' . | while IFS=': ' read -r file _ name; do \
-	  go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZ_TIME) "$$(dirname "$$file")" || exit; done
+	  go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 10x "$$(dirname "$$file")" || exit; done
