@@ -94,12 +94,13 @@ func (c *codec) shortStrings(values ...*string) {
 	}
 }
 
-// replyText sends as much of a text as fits, and only whole characters: some clients fail on any other.
+// replyText moves as much of a text as fits, and only whole characters: some clients fail on any other.
 func (c *codec) replyText(v *string) {
-	if !c.decoding {
-		v = new(strings.ToValidUTF8((*v)[:min(len(*v), math.MaxUint8)], ""))
+	if c.decoding {
+		*v = strings.ToValidUTF8(string(c.in.shortString()), "")
+	} else {
+		c.out = appendShortString(c.out, strings.ToValidUTF8((*v)[:min(len(*v), math.MaxUint8)], ""))
 	}
-	c.uncheckedStrings(v)
 }
 
 // uncheckedStrings is for a message's exchange and key, in which a publisher may put any bytes.

@@ -159,6 +159,7 @@ func FuzzDecodedFrameEncodesToTheSameMeaning(f *testing.F) {
 	f.Add((&Publish{}).Append(nil, 1))
 	f.Add((&Deliver{}).Append(nil, 1))
 	f.Add(Settlement{Method: IDNack}.Append(nil, 1))
+	f.Add(bytes.Replace(AppendMethod(nil, 0, &ConnectionClose{Text: "?"}), []byte("?"), []byte("\xff"), 1))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var frame Frame
 		size, _ := frame.Cut(data, MinFrameMax)
