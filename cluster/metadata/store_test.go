@@ -65,6 +65,21 @@ func TestEachChangeSeesAllBeforeIt(t *testing.T) {
 	s.Read(func(v *View) { require.EqualValues(t, 50, Get(v, &Cluster{}).ID) })
 }
 
+func TestChangePastTheLimitIsRefusedForGoodAndWritesNothing(t *testing.T) {
+	t.Parallel()
+	s := open(t, t.TempDir(), func(Event) {})
+	defer s.Close()
+	err := s.Update(func(c *Change) error {
+		c.Put(&VHost{Name: "small"})
+		c.writes = append(c.writes, putOperation(keyOf(&VHost{Name: "large"}), make([]byte, 64<<20)))
+		return nil
+	})
+	require.ErrorContains(t, err, "at most 64 MiB")
+	require.NotErrorIs(t, err, ErrUnavailable)
+	put(t, s, &VHost{Name: "next"})
+	s.Read(func(v *View) { require.Equal(t, []*VHost{{Name: "next"}}, slices.Collect(All[VHost](v))) })
+}
+
 func TestDeletingAQueueTakesTheAutoDeleteExchangesThatLedOnlyToIt(t *testing.T) {
 	t.Parallel()
 	s := open(t, t.TempDir(), func(Event) {})

@@ -70,7 +70,9 @@ func (s *Store) commit(plan func(*Change) error) (revision int64, err error) {
 			return d.revision, err
 		}
 		revision, committed, err := s.attempt(ctx, d, conflicts)
-		if err == nil {
+		if errors.Is(err, etcderrors.ErrRequestTooLarge) {
+			return 0, fmt.Errorf("one change of the metadata may write at most %d MiB", maxChangeBytes>>20)
+		} else if err == nil {
 			err = s.await(ctx, max(revision, d.revision+1))
 		}
 		if err != nil {
