@@ -107,6 +107,14 @@ func TestPagesSortingFiltersAndColumns(t *testing.T) {
 	}
 }
 
+func TestPathPrefixHidesNoRoute(t *testing.T) {
+	_, c := startNode(t, "management.path_prefix = /api")
+	for _, path := range []string{"/api/whoami", "/api/api/whoami"} {
+		require.Equal(t, c.user, c.get(path).at("name"), path)
+	}
+	c.get("/api/debug/pprof/heap")
+}
+
 func TestBadRequestsAreToldWhy(t *testing.T) {
 	_, c := startNode(t, "management.http.max_body_size = 2000", "max_message_size = 100", "management.path_prefix = /mq/")
 	message := func(properties object) object {

@@ -35,8 +35,9 @@ var Routes = slices.Concat(
 // [http.ServeMux], which cannot match a segment that is "%2F", "." or empty.
 func (r *request) findRoute() (best *Route, err error) {
 	path := cmp.Or(r.raw.URL.RawPath, r.raw.URL.EscapedPath())
-	if rest, prefixed := strings.CutPrefix(path, r.PathPrefix+"/"); prefixed {
-		path = "/" + rest
+	// The prefix is optional, as ctl does not know it, and may itself be "/api".
+	if strings.HasPrefix(path, r.PathPrefix+"/api/") || strings.HasPrefix(path, r.PathPrefix+"/debug/") {
+		path = path[len(r.PathPrefix):]
 	}
 	segments := strings.Split(strings.TrimSuffix(path, "/"), "/")
 	for i := range segments {
