@@ -48,7 +48,7 @@ func (s *Store) answerAwait(ctx context.Context, _ uint64, request []byte) ([]by
 
 // CatchUp returns once the view holds every change that was committed before the call. That takes a majority.
 func (s *Store) CatchUp(ctx context.Context) error {
-	response, err := s.etcd.Server.Range(ctx, &pb.RangeRequest{Key: []byte(guardsStart)})
+	response, err := s.readRange(ctx, &pb.RangeRequest{Key: []byte(guardsStart)})
 	if err != nil {
 		return err
 	}

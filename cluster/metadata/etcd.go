@@ -1,6 +1,7 @@
 package metadata
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,11 +92,31 @@ func (s *Store) awaitAlone(ctx context.Context) error {
 	}
 	select {
 	case <-s.etcd.Server.ReadyNotify():
-		_, err := s.etcd.Server.Range(ctx, &pb.RangeRequest{Key: []byte(guardsStart)})
+		_, err := s.readRange(ctx, &pb.RangeRequest{Key: []byte(guardsStart)})
 		return err
 	case <-s.etcd.Server.StopNotify():
 		return errors.New("etcd stopped while it was starting")
 	case <-ctx.Done():
 		return ctx.Err()
+	}
+}
+
+// readRange is the only safe way to read: a removed member stops at any moment,
+// and etcd panics at a read unless it knows to keep its database open for it.
+func (s *Store) readRange(ctx context.Context, request *pb.RangeRequest) (*pb.RangeResponse, error) {
+	ctx, release := context.WithCancel(ctx)
+	defer release() // or etcd and the read would wait for each other
+	var response *pb.RangeResponse
+	done := make(chan error, 1)
+	s.etcd.Server.GoAttach(func() {
+		var err error
+		response, err = s.etcd.Server.Range(ctx, request)
+		done <- err
+	})
+	select {
+	case err := <-done:
+		return response, err
+	case <-s.etcd.Server.StoppingNotify():
+		return nil, cmp.Or(s.stopped.Err(), ErrRemoved)
 	}
 }

@@ -96,7 +96,7 @@ func (s *Store) take(events []*mvccpb.Event) (err error) {
 
 // reload brings the view to the present state of this node's etcd member.
 func (s *Store) reload() error {
-	listed, err := s.etcd.Server.Range(s.stopped, &pb.RangeRequest{Key: []byte(keysStart), RangeEnd: []byte(keysEnd), Serializable: true})
+	listed, err := s.readRange(s.stopped, &pb.RangeRequest{Key: []byte(keysStart), RangeEnd: []byte(keysEnd), Serializable: true})
 	if err != nil {
 		return err
 	}

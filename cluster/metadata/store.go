@@ -89,6 +89,9 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if err == nil {
 		err = s.reload()
 	}
+	if errors.Is(err, ErrRemoved) {
+		options.Fail(err)
+	}
 	if err != nil {
 		s.Close()
 		return nil, fmt.Errorf("opening the metadata in %s: %w", options.Dir, err)

@@ -99,6 +99,26 @@ func TestDeletingAQueueTakesTheAutoDeleteExchangesThatLedOnlyToIt(t *testing.T) 
 	})
 }
 
+// etcd stops and closes its database on its own, as soon as a peer tells it that it was removed.
+func TestReadThatMeetsARemovalSaysSo(t *testing.T) {
+	t.Parallel()
+	s, err := Open(t.Context(), Options{
+		Dir: t.TempDir(), Node: 1, Logger: slog.New(slog.DiscardHandler), Fail: func(err error) { assert.ErrorIs(t, err, ErrRemoved) },
+	})
+	require.NoError(t, err)
+	defer s.Close()
+	put(t, s, &VHost{Name: "/"})
+	var reader sync.WaitGroup
+	reader.Go(func() {
+		for s.CatchUp(t.Context()) == nil {
+			continue
+		}
+	})
+	s.etcd.Server.HardStop()
+	reader.Wait()
+	require.ErrorIs(t, s.reload(), ErrRemoved)
+}
+
 func TestViewThatMissedChangesCatchesUpByReloading(t *testing.T) {
 	t.Parallel()
 	s := open(t, t.TempDir(), func(Event) {})
