@@ -2,6 +2,7 @@ package management
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -31,14 +32,21 @@ var Routes = slices.Concat(
 	loginRoutes, attentionRoutes, settingRoutes, offsetRoutes, depositRoutes,
 )
 
-// findRoute prefers a word to a variable, from the left. It stands in for
-// [http.ServeMux], which cannot match a segment that is "%2F", "." or empty.
-func (r *request) findRoute() (best *Route, err error) {
+// findRoute takes the prefix as optional, since ctl does not know it. So a path
+// may only seem to have it, as every one does when the prefix is "/api".
+func (r *request) findRoute() (*Route, error) {
 	path := cmp.Or(r.raw.URL.RawPath, r.raw.URL.EscapedPath())
-	// The prefix is optional, as ctl does not know it, and may itself be "/api".
-	if strings.HasPrefix(path, r.PathPrefix+"/api/") || strings.HasPrefix(path, r.PathPrefix+"/debug/") {
-		path = path[len(r.PathPrefix):]
+	if rest, prefixed := strings.CutPrefix(path, r.PathPrefix+"/"); prefixed {
+		if route, err := r.routeOf("/" + rest); !errors.Is(err, errNotFound) {
+			return route, err
+		}
 	}
+	return r.routeOf(path)
+}
+
+// routeOf prefers a word to a variable, from the left. It stands in for
+// [http.ServeMux], which cannot match a segment that is "%2F", "." or empty.
+func (r *request) routeOf(path string) (best *Route, err error) {
 	segments := strings.Split(strings.TrimSuffix(path, "/"), "/")
 	for i := range segments {
 		if segments[i], err = url.PathUnescape(segments[i]); err != nil {
