@@ -25,7 +25,6 @@ func TestNodePastTheLimitIsRefusedWhileMembersMayStillMove(t *testing.T) {
 	})
 	require.NoError(t, err)
 	defer store.Close()
-	require.NoError(t, store.Follow(func(metadata.Event) {}))
 	apply := func(id int, host string) error {
 		name := strconv.Itoa(id)
 		return store.Update(func(change *metadata.Change) error {

@@ -101,6 +101,10 @@ func (c console) text(selector string) string {
 	return strings.Join(strings.Fields(evaluate[string](c, `[...document.querySelectorAll(%s)].map(e => e.innerText).join(' ')`, selector)), " ")
 }
 
+func (c console) count(selector string) int {
+	return evaluate[int](c, `document.querySelectorAll(%s).length`, selector)
+}
+
 func (c console) see(selector string, texts ...string) {
 	c.t.Helper()
 	for _, text := range texts {

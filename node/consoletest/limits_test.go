@@ -11,10 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func (c console) count(selector string) int {
-	return evaluate[int](c, `document.querySelectorAll(%s).length`, selector)
-}
-
 func TestLongListsAndBodiesAreCutWithAWord(t *testing.T) {
 	c := start(t)
 	client := c.dial("test")

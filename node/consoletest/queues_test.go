@@ -111,7 +111,7 @@ func TestListIsSearchedSortedAndPagedByItsAddress(t *testing.T) {
 	c.see("[role=search]", "1 of 60")
 	c.do(chromedp.Reload())
 	c.see(firstRow, "q13")
-	require.Equal(t, 1, evaluate[int](c, `document.querySelectorAll('tbody svg polyline').length`))
+	require.Equal(t, 1, c.count("tbody svg polyline"))
 
 	client.send("", "q13", body("seven b"))
 	c.see(firstRow, "1 0 7 B") // with no help from the user

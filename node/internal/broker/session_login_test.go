@@ -16,7 +16,6 @@ func TestLoopbackUserIsRefusedFromAnyOtherAddress(t *testing.T) {
 	})
 	require.NoError(t, err)
 	defer store.Close()
-	require.NoError(t, store.Follow(func(metadata.Event) {}))
 	require.NoError(t, store.Update(Seed{User: "guest", Password: "secret", VHost: "/"}.plant))
 
 	restricted := New(Options{Metadata: store, LoopbackUsers: map[string]bool{"guest": true}})
